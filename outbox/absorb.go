@@ -1,0 +1,226 @@
+package outbox
+
+import (
+	"errors"
+	"slices"
+)
+
+// absorb takes in the end of the log, read from after by a call that began then.
+func (t *Tab) absorb(tail Tail, after uint64, began int64) {
+	if t.opened && tail.Life != t.life {
+		failure := resetFailure
+		if tail.Life.ID != t.life.ID {
+			failure = lostFailure
+		}
+		if t.sending != nil {
+			t.giveUpUnsure()
+		}
+		// A write made on wiped rows must not come back; a vanished store can take new ones.
+		if failure == resetFailure && len(t.resets) == 0 {
+			t.refuseUnsaved(failure)
+		}
+		t.restart(tail.Life, failure)
+		return
+	}
+	displaced := tail.OtherUser && !t.otherUser
+	everything := t.rereadAll
+	t.life, t.otherUser, t.mustRead, t.rereadAll = tail.Life, tail.OtherUser, false, false
+	t.lookedAt = began
+	t.looks++
+	if !t.otherUser {
+		t.words.checked = append(t.words.checked, t.words.checking...)
+	} else {
+		t.words.unchecked = nil
+	}
+	t.words.checking = nil
+
+	skipped := t.applyRecords(tail.Records, everything)
+	switch {
+	case t.sending == nil:
+	case tail.Appended != 0:
+		t.stored(tail.Appended)
+	case skipped:
+		t.recoverUnsure()
+	default:
+		doubt := t.sending.doubt
+		t.unsend()
+		t.storeFailed(doubt)
+	}
+	if displaced && t.opened {
+		t.rereadAll = true // takes back what a source may have fetched as the other user
+	}
+	t.opened = t.ended == nil || t.out.Fatal == nil
+}
+
+// recoverUnsure looks in a snapshot for the writes of a commit whose answer was lost.
+func (t *Tab) recoverUnsure() {
+	known := func(e *entry) bool { return t.ledger.entries[e.id] != nil || t.ledger.receipts[e.id] != nil }
+	c := t.sending
+	if slices.ContainsFunc(c.writes, func(s *submission) bool { return slices.ContainsFunc(s.entries, known) }) {
+		for _, s := range c.writes {
+			for _, e := range s.entries {
+				t.writesChanged(e.shown)
+			}
+			t.saved(s, c.basis)
+		}
+		c.writes = nil
+		t.resolveFromLedger(false)
+	}
+	t.giveUpUnsure()
+}
+
+// applyRecords applies the log's next records, or all of it if everything is
+// set. It reports whether a snapshot stood in for some that it had not read.
+func (t *Tab) applyRecords(records []Record, everything bool) (skipped bool) {
+	// Only the latest snapshot counts: a slow tab may have stored an older one after it.
+	var pages []Record
+	for end := len(records); end > 0 && pages == nil; end-- {
+		if last := records[end-1]; last.Page > 0 {
+			start := slices.IndexFunc(records, func(r Record) bool { return r.Seq == last.Seq })
+			pages, records, skipped = records[start:end], records[end:], last.Seq > t.position
+		}
+	}
+	if pages == nil && !everything {
+		t.applyEach(records)
+		return false
+	}
+	old := t.forgetAll()
+	damaged := t.applyEach(pages)
+	if !t.otherUser {
+		t.keepUnstoredRows(&old.replica)
+	}
+	damaged = t.applyEach(records) || damaged
+	if t.sending != nil {
+		for _, op := range t.sending.words {
+			t.takeWords(op)
+		}
+	}
+	for _, op := range t.words.all() {
+		t.takeWords(op)
+	}
+	t.resolveFromLedger(damaged)
+	t.reconcile(old)
+	return skipped
+}
+
+// applyEach reports whether a record that may have held Entries was damaged.
+func (t *Tab) applyEach(records []Record) (damaged bool) {
+	ledgerPages, distrust := 0, false
+	for _, record := range records {
+		p, err := unpack(record)
+		switch {
+		case errors.Is(err, errNewerFormat):
+			t.abandon(&Failure{Code: CodeVersion, Message: "The store was written by a newer release of wasm-outbox, and is left as it is. Reload to get that release."})
+			return damaged
+		case err != nil:
+			cache := p.cache || ledgerPages > 0 && record.Page > ledgerPages
+			t.noteDamage(record.Address, cache)
+			t.position, damaged, distrust = record.Seq, damaged || !cache, true
+		case t.sending != nil && p.writer == t.id && p.nonce == t.sending.nonce:
+			t.stored(record.Seq)
+		default:
+			ledgerPages = p.ledgerPages
+			t.applyParcel(p, record.Address)
+		}
+	}
+	if distrust {
+		t.replica.distrust()
+	}
+	return damaged
+}
+
+func (t *Tab) applyParcel(p *parcel, at Address) {
+	p.seq, p.values = at.Seq, t.env.Values
+	for _, op := range p.ops {
+		op.apply(t, &p.header)
+	}
+	t.position = at.Seq
+	t.upkeep.count(at, p.cache)
+	if t.ledger.ledBy(&p.header) {
+		t.seat.silence = 0
+	}
+}
+
+// A past is what a tab knew before it started again from a snapshot, or from nothing.
+type past struct {
+	ledger   *ledger
+	replica  replica
+	position uint64
+}
+
+func (t *Tab) forgetAll() past {
+	old := past{t.ledger, t.replica, t.position}
+	t.ledger, t.replica, t.position, t.outdated = newLedger(t), replica{}, 0, nil
+	t.upkeep.garbage, t.upkeep.cached = 0, nil
+	t.view.rebuilding = true
+	return old
+}
+
+// keepUnstoredRows carries over the rows that a snapshot could not hold.
+func (t *Tab) keepUnstoredRows(old *replica) {
+	for _, before := range old.tables {
+		tb := t.replica.find(before.name)
+		if tb == nil {
+			before.whole, before.cursors = false, nil
+			t.replica.tables = append(t.replica.tables, before)
+		}
+		if tb == nil || t.upkeep.wordsLost {
+			t.staleSource(before.name)
+			continue
+		}
+		for _, row := range before.order {
+			if known := tb.rows[row.Key]; row.Volatile && (known == nil || known.landedSeq <= row.landedSeq) {
+				tb.restore(*row)
+			}
+		}
+	}
+}
+
+// reconcile tells the screen, the sources and the Drainer what differs from the past.
+func (t *Tab) reconcile(old past) {
+	t.view.rebuilding = false
+	for _, l := range []*ledger{old.ledger, t.ledger} {
+		for _, e := range l.sorted() {
+			t.writesChanged(e.shown)
+			t.altered(e)
+		}
+	}
+	for _, s := range t.sources {
+		if !s.filled {
+			continue
+		}
+		before, tb := old.replica.table(s.name), t.replica.table(s.name)
+		for _, row := range before.order {
+			if tb.rows[row.Key] == nil {
+				s.change(row.Key)
+			}
+		}
+		for _, row := range tb.order {
+			was := before.rows[row.Key]
+			if was == nil || was.heard != row.heard || was.landedSeq != row.landedSeq || before == tb {
+				s.change(row.Key)
+			}
+			if row.landedSeq > old.position {
+				t.tellSource(tb, row.Key)
+				if row.guessed {
+					t.staleSource(s.name)
+				}
+			}
+		}
+	}
+	t.aliased(t.ledger.aliases.order)
+	if t.drainer != nil {
+		t.drainer.scan()
+	}
+}
+
+// restart begins again on a store that has been emptied.
+func (t *Tab) restart(life Life, failure *Failure) {
+	t.resign()
+	t.stopSources()
+	t.finishFlushes(nil)
+	t.releaseWaiters(failure)
+	t.life, t.mustRead, t.words, t.damaged = life, true, wordQueue{}, nil
+	t.upkeep.wordsLost = false
+	t.reconcile(t.forgetAll())
+}

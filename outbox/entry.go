@@ -1,0 +1,147 @@
+package outbox
+
+import (
+	"strings"
+
+	"github.com/wasm-outbox/wasm-outbox/fold"
+)
+
+// A RowID names an Entity. Key is JSON text, so 1 and "1" differ.
+type RowID struct{ Collection, Key string }
+
+// A Write changes one row.
+type Write struct {
+	RowID
+	Op fold.Op
+	// Value is the row of an insert, or the changes of an update.
+	Value Value
+	// Hidden keeps the write off the screen until it is delivered.
+	Hidden bool
+	// Pushed says that the collection's source cannot refetch.
+	Pushed bool
+}
+
+// A Draft is an Entry before it is stored: one Write, or an action.
+type Draft struct {
+	// Writes holds the one write, or the effects that an action shows.
+	Writes []Write
+	// Action names an Offline Action, which sends Payload in place of Writes.
+	Action  string
+	Payload Value
+	// Lane, if set, replaces the Lane of the row or of the action's name.
+	Lane string
+	// Solo stops the Entry from folding with any other. So does Metadata.
+	Solo     bool
+	Metadata Value
+	// Mentions are the values in the Entry that could be another row's key.
+	Mentions []Mention
+	// Bytes is roughly how much room the Entry takes.
+	Bytes int
+}
+
+// A Mention is the hash of a key. A collision costs only a needless wait.
+type Mention uint64
+
+// mentionPrefix is how much of a long key counts, so callers may cut long text.
+const mentionPrefix = 200
+
+// MentionOf hashes a key's JSON text.
+func MentionOf(key string) Mention {
+	return Mention(hash(hashSeed, key[:min(len(key), mentionPrefix)]))
+}
+
+const hashSeed = 14695981039346656037
+
+// hash is FNV-1a. hash/fnv would allocate twice for each call on this hot path.
+func hash(sum uint64, text string) uint64 {
+	for i := range len(text) {
+		sum = (sum ^ uint64(text[i])) * 1099511628211
+	}
+	return sum
+}
+
+func isTemp(key string) bool { return strings.HasPrefix(key, `"temp_`) }
+
+// An Alias says which key the server gave in place of a temp id.
+type Alias struct{ Old, New string }
+
+// A Code says why a write or a call did not go through.
+type Code string
+
+// The codes of OutboxError that begin here.
+const (
+	CodeRejected    Code = "rejected"
+	CodeDependency  Code = "dependency"
+	CodeDiscarded   Code = "discarded"
+	CodeReset       Code = "reset"
+	CodeClosed      Code = "closed"
+	CodeVersion     Code = "version"
+	CodeLost        Code = "lost"
+	CodeQuota       Code = "quota"
+	CodeStorage     Code = "storage"
+	CodeInvalid     Code = "invalid"
+	CodeLimit       Code = "limit"
+	CodeUnsupported Code = "unsupported"
+)
+
+// A Failure is an error that can be stored.
+type Failure struct {
+	Code    Code
+	Message string
+	// Cause is what the handler or migrate threw, without its own Cause.
+	Cause *Problem
+}
+
+func (f *Failure) Error() string { return f.Message }
+
+// An entry is a stored Draft.
+type entry struct {
+	Draft
+	id        ID
+	version   uint64
+	createdAt int64
+	// base stands in for the confirmed row if the Replica is wiped before the seal.
+	base Value
+
+	order    uint64
+	attempts int
+	failure  *Failure // the last one; the Entry has failed only if failedAt is set
+	failedAt uint64   // a Seq
+	cause    ID       // the Entry that it failed with, or because of
+	flight   *flight
+
+	// The rest is this tab's own, and is not stored.
+	queued    bool
+	shown     []Write  // Writes in this tab's version
+	candidate uint64   // the order under which the Drainer will look at it
+	parked    []*entry // the Drainer looks at these again when it leaves the queue
+	viewers   []*entry // listed as waiting for it
+	changed   bool     // to be listed again
+}
+
+func (e *entry) isAction() bool { return e.Action != "" }
+
+func (e *entry) foldable() bool { return !e.Solo && e.Metadata == nil && !e.isAction() }
+
+// weight is the Entry's share of the log, in units of one small row.
+func (e *entry) weight() int { return 1 + e.Bytes/1024 }
+
+func byOrder(a, b *entry) int {
+	if a.order < b.order {
+		return -1
+	}
+	return 1
+}
+
+// A flight is sealed: whenever it flies, it has this id and these members.
+type flight struct {
+	id         ID
+	members    []*entry
+	original   Value
+	batch      ID // shared by the Flights that go in one call of onBatch
+	flying     bool
+	launchedAt int64
+	migrated   bool // its body is no longer the one that the server may have seen
+}
+
+func (f *flight) head() *entry { return f.members[0] }

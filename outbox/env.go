@@ -1,0 +1,122 @@
+package outbox
+
+import (
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// An ID names an Entry, a Flight or a Tab.
+type ID = uuid.UUID
+
+// Config is what the app chooses.
+type Config struct {
+	// User tells this user's Doorbell messages from others'.
+	User string
+	// Version is the app's data version. Default 1.
+	Version uint64
+	// Concurrency limits the requests in the air. Default 16.
+	Concurrency int
+	// MaxAttempts is how many refusals an Entry takes before it fails. Default 1.
+	MaxAttempts int
+	// Offline is the state at the start; see [Tab.SetOnline].
+	Offline bool
+	// DoubtOffline sends a probe now and then while offline.
+	DoubtOffline bool
+	// Migrate brings older Entries into today's shape, or sets their Problem.
+	Migrate func([]Migration)
+}
+
+// Env is the world around a Tab. Store, Values and Publish are required.
+type Env struct {
+	Store  Store
+	Values Values
+	// Publish gets each Update, one at a time. It may call the Tab, and must not block.
+	Publish func(Update)
+	// Lock and Doorbell may be nil where a store has only one Tab.
+	Lock     Lock
+	Doorbell Doorbell
+	// Clock defaults to the system's.
+	Clock Clock
+	// NewID defaults to random UUIDs. It is the only source of chance.
+	NewID func() ID
+	// Go runs work, which blocks on the Store, and then done. Default: on a goroutine.
+	Go func(work, done func())
+}
+
+// Values does the few things that need to look inside a [Value].
+type Values interface {
+	// Merge lays top-level fields over each other, last on top, in a new Value.
+	Merge(layers []Value) Value
+	// Rekey returns value with each alias's old key, at any depth, replaced.
+	Rekey(value Value, aliases []Alias) Value
+	// Same tells for each index whether the two hold equal data. Either may be nil.
+	Same(a, b []Value) []bool
+}
+
+// A Lock is held by at most one of a user's tabs.
+type Lock interface {
+	// Request queues for the lock, or takes it from its holder. changed is told
+	// when it is granted and when it is stolen. release also ends the wait.
+	Request(steal bool, changed func(held bool)) (release func())
+}
+
+// A Doorbell carries hints between the tabs of one name. It may drop them.
+type Doorbell interface {
+	Listen(heard func(message []byte)) (stop func())
+	Ring(message []byte)
+}
+
+// A Clock tells the time and calls back later.
+type Clock interface {
+	Now() time.Time
+	// After with a zero delay lets other work run first.
+	After(delay time.Duration, call func()) (stop func())
+}
+
+// SystemClock is the real [Clock].
+type SystemClock struct{}
+
+// Now returns the wall time.
+func (SystemClock) Now() time.Time { return time.Now() }
+
+// After calls back on another goroutine.
+func (SystemClock) After(delay time.Duration, call func()) func() {
+	timer := time.AfterFunc(delay, call)
+	return func() { timer.Stop() }
+}
+
+func (c Config) withDefaults() Config {
+	c.Version = max(c.Version, 1)
+	c.MaxAttempts = max(c.MaxAttempts, 1)
+	if c.Concurrency < 1 {
+		c.Concurrency = 16
+	}
+	return c
+}
+
+func (e Env) withDefaults() Env {
+	if e.Lock == nil {
+		e.Lock = alone{}
+	}
+	if e.Doorbell == nil {
+		e.Doorbell = alone{}
+	}
+	if e.Clock == nil {
+		e.Clock = SystemClock{}
+	}
+	if e.NewID == nil {
+		e.NewID = uuid.New
+	}
+	if e.Go == nil {
+		e.Go = func(work, done func()) { go func() { work(); done() }() }
+	}
+	return e
+}
+
+// alone is the Lock and the Doorbell of a tab that has no others.
+type alone struct{}
+
+func (alone) Request(_ bool, changed func(bool)) func() { changed(true); return func() {} }
+func (alone) Listen(func([]byte)) func()                { return func() {} }
+func (alone) Ring([]byte)                               {}

@@ -1,0 +1,80 @@
+package outbox
+
+import (
+	"github.com/wasm-outbox/wasm-outbox/fold"
+)
+
+// foldWrites returns the one Write that a Flight's members come to.
+func foldWrites(members []*entry, values Values, writesOf func(*entry) []Write) Write {
+	write := writesOf(members[0])[0]
+	if len(members) > 1 {
+		writes := make([]fold.Write[Value], len(members))
+		for i, member := range members {
+			writes[i] = fold.Write[Value]{Op: writesOf(member)[0].Op, Value: writesOf(member)[0].Value}
+		}
+		folded, _ := fold.Fold(writes, values.Merge)
+		write.Op, write.Value = folded.Op, folded.Value
+	}
+	return write
+}
+
+// delivered lands a Flight in the Replica, in the commit that removes its Entries.
+func (t *Tab) delivered(f *flight, r *result, h *header) {
+	head := f.head()
+	for _, member := range f.members {
+		if len(member.shown) != len(member.Writes) {
+			t.staleSourcesOf(head.Writes) // another data version's: only the source can tell
+			return
+		}
+	}
+	switch {
+	case head.isAction():
+		for _, effect := range head.shown {
+			t.landGuess(effect, f, h)
+		}
+	case r.stored.Row == nil || h.version != t.config.Version || r.stored.Volatile && !h.own:
+		t.landGuess(foldWrites(f.members, h.values, func(e *entry) []Write { return e.shown }), f, h)
+	default:
+		tb := t.replica.table(head.Writes[0].Collection)
+		if known := tb.rows[r.stored.Key]; known == nil || compareVersions(r.stored.Version, known.Version) >= 0 {
+			t.land(tb, r.stored, false, h)
+		}
+	}
+}
+
+// landGuess lands a write for which the server returned no row.
+func (t *Tab) landGuess(write Write, f *flight, h *header) {
+	t.staleSourcesOf([]Write{write})
+	tb := t.replica.table(write.Collection)
+	known := tb.rows[write.Key]
+	if known == nil {
+		known = &confirmed{}
+	}
+	// The source's word since the launch most likely shows this very write, and
+	// one that cannot refetch will not say it again.
+	launch := f.launchedAt * ticksPerMilli
+	action := f.head().isAction()
+	straw := action && write.Op == fold.Insert && isTemp(write.Key)
+	if known.heard >= launch && (action && write.Pushed || write.Op == fold.Insert && known.Row != nil) ||
+		straw && tb.addedAt >= launch {
+		return
+	}
+	stored := StoredRow{Key: write.Key, Row: write.Value, Version: known.Version}
+	if write.Op == fold.Update {
+		if known.Row == nil {
+			return
+		}
+		stored.Row, stored.Volatile = h.values.Merge([]Value{known.Row, write.Value}), known.Volatile
+	}
+	if straw {
+		tb.strawRows = append(tb.strawRows, write.Key)
+	}
+	t.land(tb, stored, true, h)
+}
+
+func (t *Tab) land(tb *table, stored StoredRow, guessed bool, h *header) {
+	row := tb.put(stored)
+	row.guessed, row.landedSeq, row.landedAt = guessed, h.seq, h.time
+	t.confirmedChanged(RowID{tb.name, stored.Key})
+	t.tellSource(tb, stored.Key)
+}

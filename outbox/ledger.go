@@ -1,0 +1,255 @@
+package outbox
+
+import (
+	"slices"
+
+	"github.com/wasm-outbox/wasm-outbox/fold"
+)
+
+// A ledger is what the log adds up to, apart from the Replica. It depends on
+// the log alone, so it is the same in every tab that has read as far.
+type ledger struct {
+	globals
+	entries  map[ID]*entry
+	flights  map[ID]*flight
+	batches  map[ID][]*flight
+	receipts map[ID]*Failure
+	aliases  aliasTable
+	index    index
+	// Mentions are indexed only once a delete, a failure or an alias asks for them.
+	mentionsIndexed bool
+
+	queued, flying, failed int // Entries; queued includes flying
+	weight                 int
+	observer               observer
+}
+
+type globals struct {
+	term          uint64
+	leader        ID
+	leaderVersion uint64
+	version       uint64
+	lastOrder     uint64
+	damagedAt     uint64 // the Seq at which a damaged record was last reported
+	blocked       Blocked
+}
+
+// An observer is told of changes as they are applied. It must not make any.
+type observer interface {
+	// joined and left are told when an Entry enters or leaves its queues.
+	joined(e *entry)
+	left(e *entry)
+	// altered is told of any other change to an Entry.
+	altered(e *entry)
+	// moved is told when keys in a queued Entry change, with its Writes as shown before.
+	moved(e *entry, before []Write)
+	// settled is told when an Entry is delivered, with no Failure, or fails.
+	settled(e *entry, failure *Failure)
+	delivered(f *flight, r *result, h *header)
+	aliased(aliases []Alias)
+}
+
+func newLedger(observer observer) *ledger {
+	return &ledger{
+		entries:  map[ID]*entry{},
+		flights:  map[ID]*flight{},
+		batches:  map[ID][]*flight{},
+		receipts: map[ID]*Failure{},
+		index:    index{},
+		observer: observer,
+	}
+}
+
+// ledBy tells whether a record comes from the leader of the current term.
+func (l *ledger) ledBy(h *header) bool {
+	return h.term != 0 && h.term == l.term && h.writer == l.leader
+}
+
+func (l *ledger) sorted() []*entry {
+	entries := make([]*entry, 0, len(l.entries))
+	for _, e := range l.entries {
+		entries = append(entries, e)
+	}
+	slices.SortFunc(entries, byOrder)
+	return entries
+}
+
+func (l *ledger) add(e *entry) {
+	l.entries[e.id] = e
+	l.weight += e.weight()
+}
+
+// slots visits the queues that a pending Entry is in.
+func (l *ledger) slots(e *entry, visit func(slot, *entry, int)) {
+	if !e.hasRowLane() {
+		visit(e.lane(), e, 0)
+	}
+	for i := range e.Writes {
+		write := &e.Writes[i]
+		visit(rowSlot(write.RowID), e, i)
+		if write.Op == fold.Insert {
+			visit(insertSlot(MentionOf(write.Key)), e, i)
+		}
+	}
+	if l.mentionsIndexed {
+		for _, mention := range e.Mentions {
+			visit(mentionSlot(mention), e, 0)
+		}
+	}
+}
+
+func (l *ledger) indexMentions() {
+	if l.mentionsIndexed {
+		return
+	}
+	l.mentionsIndexed = true
+	for _, e := range l.sorted() {
+		if e.queued {
+			l.slots(e, l.index.join)
+		}
+	}
+}
+
+func (l *ledger) link(e *entry) {
+	e.queued = true
+	l.queued++
+	l.slots(e, l.index.join)
+	l.observer.joined(e)
+}
+
+func (l *ledger) unlink(e *entry) {
+	l.slots(e, l.index.leave)
+	e.queued = false
+	l.queued--
+	if e.base != nil && !e.isAction() {
+		if next := l.index.first(rowSlot(e.Writes[0].RowID)); next != nil && next.base == nil {
+			next.base = e.base
+		}
+	}
+	if l.queued == 0 {
+		l.mentionsIndexed = false
+		l.blocked = NotBlocked
+	}
+	l.observer.left(e)
+}
+
+// admit puts an Entry at the tail. basis is how far its writer had read.
+func (l *ledger) admit(e *entry, basis uint64, h *header) {
+	l.aliases.follow(e, h.values)
+	l.lastOrder++
+	e.order = l.lastOrder
+	l.link(e)
+	if insert := l.failedInsertBehind(e, basis); insert != nil {
+		l.fail(h, casualty{e, dependencyFailure, insert.id})
+	}
+}
+
+// remove forgets an Entry, whatever its state.
+func (l *ledger) remove(e *entry) {
+	if e.flight != nil {
+		l.unseal(e.flight)
+	}
+	if e.queued {
+		l.unlink(e)
+	} else {
+		l.clearFailure(e)
+	}
+	delete(l.entries, e.id)
+	l.weight -= e.weight()
+	l.observer.altered(e)
+}
+
+// blockers visits the nearest earlier Entry in each queue that e waits on,
+// leaving out those that go along with it.
+func (l *ledger) blockers(e *entry, along func(*entry) bool, visit func(*entry)) {
+	// Whatever goes along in a Lane was checked itself, so only the nearest counts.
+	inLane := func(s slot) {
+		if ahead := l.index.before(s, e.order); ahead != nil && !along(ahead) {
+			visit(ahead)
+		}
+	}
+	related := func(s slot) {
+		ahead := l.index.before(s, e.order)
+		for ahead != nil && along(ahead) {
+			ahead = l.index.before(s, ahead.order)
+		}
+		if ahead != nil {
+			visit(ahead)
+		}
+	}
+	if !e.hasRowLane() {
+		inLane(e.lane())
+	}
+	for i := range e.Writes {
+		write := &e.Writes[i]
+		inLane(rowSlot(write.RowID))
+		if write.Op == fold.Delete {
+			l.indexMentions()
+			related(mentionSlot(MentionOf(write.Key)))
+		}
+	}
+	for _, mention := range e.Mentions {
+		related(insertSlot(mention))
+	}
+}
+
+// blocker returns the latest Entry that e waits for, which is likely to go last.
+func (l *ledger) blocker(e *entry, along func(*entry) bool) (latest *entry) {
+	l.blockers(e, along, func(ahead *entry) {
+		if latest == nil || ahead.order > latest.order {
+			latest = ahead
+		}
+	})
+	return latest
+}
+
+func nothingAlong(*entry) bool { return false }
+
+func (l *ledger) setFlying(f *flight, flying bool) {
+	if f.flying == flying {
+		return
+	}
+	f.flying = flying
+	if flying {
+		l.flying += len(f.members)
+	} else {
+		l.flying -= len(f.members)
+	}
+	for _, member := range f.members {
+		l.observer.altered(member)
+	}
+}
+
+// groundAll ends the term's Flights. They stay sealed for the next leader.
+func (l *ledger) groundAll() {
+	var heads []*entry
+	for _, f := range l.flights {
+		if f.flying {
+			heads = append(heads, f.head())
+		}
+	}
+	slices.SortFunc(heads, byOrder)
+	for _, head := range heads {
+		l.setFlying(head.flight, false)
+	}
+}
+
+func (l *ledger) unseal(f *flight) {
+	l.setFlying(f, false)
+	l.dissolve(f.batch)
+	delete(l.flights, f.id)
+	for _, member := range f.members {
+		member.flight = nil
+	}
+}
+
+// dissolve ends a batch, whose id may not be used for another body.
+func (l *ledger) dissolve(batch ID) {
+	if batch == (ID{}) {
+		return
+	}
+	for _, f := range l.batches[batch] {
+		f.batch = ID{}
+	}
+	delete(l.batches, batch)
+}

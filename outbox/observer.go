@@ -1,0 +1,79 @@
+package outbox
+
+// A Tab observes its ledger, for the screen, the waiters and the Drainer.
+
+func (t *Tab) joined(e *entry) {
+	t.noteVersion(e)
+	if e.version < t.config.Version {
+		t.outdated = append(t.outdated, e)
+	}
+	if !t.view.onScreen {
+		t.writesChanged(e.shown)
+	}
+	t.altered(e)
+	if t.drainer != nil {
+		t.drainer.consider(e)
+	}
+}
+
+// noteVersion shows an Entry once it has this tab's shape. An older tab goes on
+// showing it as it was before a migration.
+func (t *Tab) noteVersion(e *entry) {
+	if e.version == t.config.Version {
+		e.shown = e.Writes
+	}
+}
+
+func (t *Tab) left(e *entry) {
+	t.writesChanged(e.shown)
+	t.upkeep.garbage += e.weight()
+	for _, viewer := range e.viewers {
+		t.altered(viewer)
+	}
+	if t.drainer != nil {
+		t.drainer.consider(t.ledger.index.first(e.lane()))
+		for _, parked := range e.parked {
+			t.drainer.consider(parked)
+		}
+	}
+	e.viewers, e.parked = nil, nil
+}
+
+func (t *Tab) altered(e *entry) {
+	if t.view.listing && !e.changed {
+		e.changed = true
+		t.view.entries = append(t.view.entries, e)
+	}
+}
+
+func (t *Tab) moved(e *entry, before []Write) {
+	t.noteVersion(e)
+	t.writesChanged(before)
+	t.writesChanged(e.shown)
+	t.altered(e)
+	if t.drainer != nil {
+		t.drainer.consider(e)
+	}
+}
+
+func (t *Tab) settled(e *entry, failure *Failure) {
+	t.resolve(e.id, failure)
+	t.seat.steals = 0
+}
+
+func (t *Tab) aliased(aliases []Alias) {
+	if len(aliases) > 0 && !t.view.rebuilding {
+		t.out.Aliases = append(t.out.Aliases, aliases...)
+		t.eachUnsaved(t.followUnsaved)
+	}
+}
+
+// weighConnection lets the server's answers overrule the device's claim to be offline.
+func (t *Tab) weighConnection(op *settle) {
+	if op.reached && t.opened && t.config.DoubtOffline {
+		t.overruled = !t.online
+		t.reviveSources()
+	} else if op.unreached {
+		t.overruled = false
+	}
+}

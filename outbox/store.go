@@ -1,0 +1,84 @@
+package outbox
+
+import "errors"
+
+// A Value is a row, a set of changes or a payload. The Outbox never looks
+// inside one: it hands them to [Values] and to the [Store]. Nil means none.
+type Value = any
+
+// An Address is a Record's place in the log. Records sort by Seq, then Page.
+type Address struct {
+	// Seq is given by the store. It starts at 1 and only ever grows, also
+	// across a Reset. There may be gaps.
+	Seq uint64
+	// Page is 0 for an appended Record. The pages of a snapshot count from 1,
+	// and stand in for everything up to and including Seq.
+	Page int
+}
+
+// A Record is a group of operations, packed. Only the Outbox reads Head.
+// A store returns a Record that it cannot read with its Address and no Head.
+type Record struct {
+	Address
+	Head   []byte
+	Values []Value
+}
+
+// A Life tells one filling of a store from the next.
+type Life struct {
+	// ID is made with the store. Another ID means that the store vanished.
+	ID string
+	// Resets counts the calls of Reset.
+	Resets uint64
+}
+
+// A Tail is the end of the log, read in one transaction.
+type Tail struct {
+	Life Life
+	// OtherUser is set when the latest Claim under this name was another user's.
+	OtherUser bool
+	// Records are those whose Seq is above the one asked for, in order.
+	Records []Record
+	// Appended is the Seq that Append gave its Record, which is not in Records.
+	Appended uint64
+}
+
+// A Store is one user's log, shared by all of that user's tabs. It knows
+// nothing of Entries: every rule is applied by the tabs as they read.
+//
+// Each method is one atomic, durable transaction. A store connects, creates
+// itself and reconnects as needed. Methods that take a Life change nothing and
+// return [ErrStale] unless it is the store's. No other error changes anything
+// either, except for [ErrUnsure].
+// One tab makes one call at a time, except for Disconnect.
+type Store interface {
+	// Claim makes this store's user the current one among those of its name.
+	Claim() error
+	// Read returns the Records after a Seq.
+	Read(after uint64) (Tail, error)
+	// Append adds a Record, whose Address it ignores, and returns the Records
+	// between after and that one.
+	Append(life Life, after uint64, record Record) (Tail, error)
+	// Compact deletes every Record up to and including a Seq, and stores pages
+	// at that Seq as Page 1, 2 and so on.
+	Compact(life Life, through uint64, pages []Record) error
+	// Drop deletes Records, ignoring those that are gone. It needs no free room.
+	Drop(life Life, addresses []Address) error
+	// Reset deletes every Record and counts one more reset. It returns the
+	// Records after a Seq as they were, with the new Life.
+	Reset(life Life, after uint64) (Tail, error)
+	// Disconnect lets go of the connection once running calls have ended. The
+	// next call opens it again.
+	Disconnect()
+}
+
+var (
+	// ErrStale means that the store was reset or replaced since it was read.
+	ErrStale = errors.New("the store was reset or replaced")
+	// ErrQuota means that there was no room.
+	ErrQuota = errors.New("the storage quota is used up")
+	// ErrUnsure means that the store's answer was lost: read to find out.
+	ErrUnsure = errors.New("the store did not answer")
+	// ErrUnsupported means that this store can never work here.
+	ErrUnsupported = errors.New("not supported")
+)

@@ -1,0 +1,245 @@
+package outbox
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// A Cursor is a piece of a source's sync metadata. No Value deletes it.
+type Cursor struct {
+	Key   string
+	Value Value
+}
+
+// A Word is what a source says of one row.
+type Word struct {
+	StoredRow
+	// Partial says that Row holds only some fields.
+	Partial bool
+}
+
+// A Report is one commit of a source. It has at most one Word for a key.
+type Report struct {
+	Collection string
+	Words      []Word
+	Cursors    []Cursor
+	// Full says that the server has no other rows.
+	Full bool
+	// Fresh says that the source started with no cursor, and this is its first Report.
+	Fresh bool
+	// Cached says that the rows come from the source's own cache, and are of unknown age.
+	Cached bool
+	// AsOf is the [Update.Position] known when the rows were asked for. AskedAt,
+	// if known, settles the deliveries that the tab had not yet heard of.
+	AsOf    uint64
+	AskedAt time.Time
+}
+
+// words is the part of a Report that changed the Replica.
+type words struct {
+	collection string
+	rows       []StoredRow
+	cursors    []Cursor
+	whole      bool // the table is whole from here on
+	broken     bool // rows were left out, so it is not
+	asOf       uint64
+	askedAt    int64
+	heard      int64
+}
+
+func (c *codec) cursors(cursors *[]Cursor) {
+	for i := range sized(c, cursors) {
+		c.string(&(*cursors)[i].Key)
+		c.value(&(*cursors)[i].Value)
+	}
+}
+
+func (op *words) code(c *codec) {
+	c.string(&op.collection)
+	for i := range sized(c, &op.rows) {
+		op.rows[i].code(c)
+	}
+	c.cursors(&op.cursors)
+	c.flags(&op.whole, &op.broken)
+	c.uint(&op.asOf)
+	c.time(&op.askedAt)
+	c.time(&op.heard)
+}
+
+func (op *words) apply(t *Tab, h *header) {
+	// A tab takes its own words in as it hears them.
+	if !h.own && h.version == t.ledger.version && h.version == t.config.Version {
+		t.takeWords(op)
+	}
+}
+
+// outrun tells whether a delivery came after the words were asked for.
+func (op *words) outrun(row *confirmed) bool {
+	return row.landedSeq > op.asOf && row.landedAt >= op.askedAt
+}
+
+// supersedes tells whether a word replaces what the Replica has.
+func (op *words) supersedes(word StoredRow, row *confirmed) bool {
+	if row == nil {
+		return true
+	}
+	age := compareVersions(word.Version, row.Version)
+	return age > 0 && !row.guessed || age >= 0 && !op.outrun(row) && op.heard >= row.heard
+}
+
+func (t *Tab) takeWords(op *words) {
+	tb := t.replica.table(op.collection)
+	tb.clock = max(tb.clock, op.heard)
+	for _, word := range op.rows {
+		known := tb.rows[word.Key]
+		if !op.supersedes(word, known) {
+			continue
+		}
+		if known != nil {
+			t.upkeep.garbage++
+		}
+		if word.Row != nil && (known == nil || known.Row == nil) {
+			tb.addedAt = op.heard
+		}
+		row := tb.put(word)
+		row.heard, row.guessed = op.heard, false
+		t.confirmedChanged(RowID{tb.name, word.Key})
+	}
+	tb.whole = (tb.whole || op.whole) && !op.broken
+	if tb.whole {
+		tb.setCursors(op.cursors)
+	} else {
+		tb.cursors = nil
+	}
+}
+
+// hear shows a Report at once, and queues what is new in it for the store.
+func (t *Tab) hear(report Report) {
+	tb := t.replica.table(report.Collection)
+	if report.Cached && (tb.whole || tb.live > 0) {
+		t.staleSource(tb.name)
+		return
+	}
+	op := &words{
+		collection: tb.name,
+		whole:      (report.Fresh || report.Full) && !tb.whole,
+		asOf:       report.AsOf,
+		askedAt:    max(report.AskedAt.UnixMilli(), 0),
+		// The tab's id keeps two tabs from choosing the same tick.
+		heard: max(t.now()*ticksPerMilli+int64(t.id[0]), tb.clock+1),
+	}
+	adds := false
+	for _, word := range t.news(tb, report, op) {
+		known := tb.rows[word.Key]
+		outrun := known != nil && op.outrun(known) || known == nil && report.Full && op.outrun(&tb.forgotten)
+		if known == nil && !outrun || known != nil && op.supersedes(word, known) {
+			op.rows = append(op.rows, word)
+			adds = adds || word.Row != nil && tb.row(word.Key) == nil
+			continue
+		}
+		t.confirmedChanged(RowID{tb.name, word.Key})
+		if outrun {
+			t.tellSource(tb, word.Key)
+			t.staleSource(tb.name)
+		}
+	}
+	if adds {
+		for _, key := range tb.strawRows {
+			if row := tb.rows[key]; row != nil && row.guessed && !op.outrun(row) {
+				op.rows = append(op.rows, StoredRow{Key: key})
+			}
+		}
+		tb.strawRows = nil
+	}
+	op.cursors = t.newCursors(tb, report.Cursors)
+	if len(op.rows)+len(op.cursors) > 0 || op.whole {
+		t.takeWords(op)
+		t.keepWords(op, tb)
+	}
+}
+
+// news returns the whole rows that differ from the Replica's, and those that a full list lacks.
+func (t *Tab) news(tb *table, report Report, op *words) (news []StoredRow) {
+	var rivals []StoredRow
+	var ours, theirs []Value
+	var listed []bool
+	if report.Full {
+		listed = make([]bool, len(tb.order))
+	}
+	for _, word := range report.Words {
+		known := tb.rows[word.Key]
+		if known != nil && report.Full {
+			listed[known.at] = true
+		}
+		switch {
+		case known == nil || known.Row == nil:
+			if word.Row != nil {
+				news = append(news, word.StoredRow)
+			}
+		case word.Row == nil:
+			news = append(news, word.StoredRow)
+		default:
+			if word.Partial {
+				word.Row = t.env.Values.Merge([]Value{known.Row, word.Row})
+				word.Volatile, word.Version = word.Volatile || known.Volatile, cmp.Or(word.Version, known.Version)
+			}
+			rivals, ours, theirs = append(rivals, word.StoredRow), append(ours, known.Row), append(theirs, word.Row)
+		}
+	}
+	if rivals != nil {
+		for i, same := range t.env.Values.Same(ours, theirs) {
+			if known := tb.rows[rivals[i].Key]; !same {
+				news = append(news, rivals[i])
+			} else if !op.outrun(known) {
+				known.guessed, known.Version = false, rivals[i].Version
+			}
+		}
+	}
+	if report.Full {
+		for i, row := range tb.order {
+			if !listed[i] && row.Row != nil {
+				news = append(news, StoredRow{Key: row.Key})
+			}
+		}
+	}
+	return news
+}
+
+func (t *Tab) newCursors(tb *table, cursors []Cursor) (changed []Cursor) {
+	if len(cursors) == 0 {
+		return nil
+	}
+	ours, theirs := make([]Value, len(cursors)), make([]Value, len(cursors))
+	for i, cursor := range cursors {
+		ours[i], theirs[i] = tb.cursors[cursor.Key], cursor.Value
+	}
+	for i, same := range t.env.Values.Same(ours, theirs) {
+		if !same {
+			changed = append(changed, cursors[i])
+		}
+	}
+	return changed
+}
+
+// keepWords queues words for the store. A cursor is stored only with every row before it.
+func (t *Tab) keepWords(op *words, tb *table) {
+	if slices.ContainsFunc(op.rows, func(row StoredRow) bool { return row.Volatile }) {
+		op.rows = slices.DeleteFunc(op.rows, func(row StoredRow) bool { return row.Volatile })
+		op.broken, tb.whole, tb.cursors = true, false, nil
+	}
+	if t.config.Version >= t.ledger.version {
+		op.broken = op.broken || t.upkeep.wordsLost
+		t.words.unchecked = append(t.words.unchecked, op)
+	}
+}
+
+// A wordQueue holds words on their way to the store. They wait for a read that
+// began after they were heard: had another user signed in, they could be that user's.
+type wordQueue struct {
+	unchecked, checking, checked []*words
+}
+
+func (q *wordQueue) all() []*words { return slices.Concat(q.checked, q.checking, q.unchecked) }
+
+func (q *wordQueue) empty() bool { return len(q.unchecked)+len(q.checking)+len(q.checked) == 0 }
