@@ -1,0 +1,133 @@
+package bridge
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/wasm-outbox/wasm-outbox/fold"
+	"github.com/wasm-outbox/wasm-outbox/outbox"
+)
+
+// separator ends each field of a Message from the shim.
+const separator = "\x1f"
+
+// causeLimit bounds a chain of causes.
+const causeLimit = 16
+
+var errMalformed = errors.New("the shim sent a malformed message")
+
+// A reader takes a Message apart. After a bad field it returns zeros.
+type reader struct {
+	Message
+	broken bool
+}
+
+func (r *reader) text() string {
+	field, rest, found := strings.Cut(r.Text, separator)
+	r.Text, r.broken = rest, r.broken || !found
+	return field
+}
+
+// name returns a field that is kept, without keeping the whole Message.
+func (r *reader) name() string { return strings.Clone(r.text()) }
+
+func (r *reader) uint() uint64 {
+	n, err := strconv.ParseUint(r.text(), 10, 53)
+	if err != nil {
+		r.broken = true
+		return 0
+	}
+	return n
+}
+
+func (r *reader) int() int              { return int(min(r.uint(), 1<<31-1)) }
+func (r *reader) bool() bool            { return r.text() == "1" }
+func (r *reader) ticket() outbox.Ticket { return outbox.Ticket(r.uint()) }
+
+// count returns the length of a list, each item of which has a field or more.
+func (r *reader) count() int {
+	n := r.int()
+	if n > len(r.Text) {
+		r.broken = true
+		return 0
+	}
+	return n
+}
+
+func (r *reader) value() outbox.Value {
+	if !r.bool() {
+		return nil
+	}
+	if len(r.Values) == 0 {
+		r.broken = true
+		return nil
+	}
+	value := r.Values[0]
+	r.Values = r.Values[1:]
+	return value
+}
+
+func (r *reader) draft(d *outbox.Draft) {
+	d.Writes = make([]outbox.Write, r.count())
+	for i := range d.Writes {
+		d.Writes[i] = outbox.Write{
+			RowID:  outbox.RowID{Collection: r.name(), Key: r.name()},
+			Op:     fold.Op(min(r.uint(), uint64(fold.Delete))),
+			Hidden: r.bool(), Pushed: r.bool(), Value: r.value(),
+		}
+	}
+	d.Action, d.Payload, d.Lane, d.Solo, d.Metadata, d.Bytes = r.name(), r.value(), r.name(), r.bool(), r.value(), r.int()
+	d.Mentions = r.mentions()
+}
+
+func (r *reader) mentions() []outbox.Mention {
+	mentions := make([]outbox.Mention, r.count())
+	for i := range mentions {
+		mentions[i] = outbox.MentionOf(r.text())
+	}
+	return mentions
+}
+
+func (r *reader) storedRow() outbox.StoredRow {
+	return outbox.StoredRow{Key: r.name(), Row: r.value(), Version: r.name(), Volatile: r.bool()}
+}
+
+func (r *reader) problem() (first *outbox.Problem) {
+	for next, depth := &first, 0; r.bool(); next, depth = &(*next).Cause, depth+1 {
+		*next = &outbox.Problem{
+			Name: r.name(), Message: r.name(), Code: r.text(), Status: r.int(),
+			RetryAfter: time.Duration(r.int()) * time.Millisecond, Body: r.value(), Excerpt: r.text(),
+		}
+		if depth == causeLimit {
+			r.broken = true
+			break
+		}
+	}
+	return first
+}
+
+func (r *reader) reply() outbox.Reply {
+	reply := outbox.Reply{Problem: r.problem(), Results: make([]outbox.Result, r.count())}
+	for i := range reply.Results {
+		reply.Results[i] = outbox.Result{Problem: r.problem(), StoredRow: r.storedRow()}
+	}
+	return reply
+}
+
+func (r *reader) report() outbox.Report {
+	report := outbox.Report{
+		Collection: r.name(), Full: r.bool(), Fresh: r.bool(), Cached: r.bool(),
+		AsOf: r.uint(), AskedAt: time.UnixMilli(int64(r.uint())),
+	}
+	report.Words = make([]outbox.Word, r.count())
+	for i := range report.Words {
+		report.Words[i] = outbox.Word{StoredRow: r.storedRow(), Partial: r.bool()}
+	}
+	report.Cursors = make([]outbox.Cursor, r.count())
+	for i := range report.Cursors {
+		report.Cursors[i] = outbox.Cursor{Key: r.name(), Value: r.value()}
+	}
+	return report
+}

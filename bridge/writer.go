@@ -1,0 +1,240 @@
+package bridge
+
+import (
+	"strconv"
+
+	"github.com/wasm-outbox/wasm-outbox/outbox"
+)
+
+// A writer builds a Message whose text is JSON, with each Value as its index.
+// encoding/json would add over 100 KB to the compressed binary.
+type writer struct {
+	text   []byte
+	values []outbox.Value
+}
+
+func (w *writer) message() Message { return Message{string(w.text), w.values} }
+
+// key starts the next member of an object or, with no name, of an array.
+func (w *writer) key(name string) {
+	if n := len(w.text); n > 0 && w.text[n-1] != '{' && w.text[n-1] != '[' {
+		w.text = append(w.text, ',')
+	}
+	if name != "" {
+		w.text = append(append(append(w.text, '"'), name...), '"', ':')
+	}
+}
+
+func (w *writer) open(name string, bracket byte) {
+	w.key(name)
+	w.text = append(w.text, bracket)
+}
+
+func (w *writer) close(bracket byte) { w.text = append(w.text, bracket) }
+
+func (w *writer) object(name string, members func()) {
+	w.open(name, '{')
+	members()
+	w.close('}')
+}
+
+// list writes an array, unless it would be empty.
+func (w *writer) list(name string, length int, item func(i int)) {
+	if length > 0 {
+		w.open(name, '[')
+		for i := range length {
+			item(i)
+		}
+		w.close(']')
+	}
+}
+
+func (w *writer) int(name string, n int64) {
+	w.key(name)
+	w.text = strconv.AppendInt(w.text, n, 10)
+}
+
+func (w *writer) bool(name string, is bool) {
+	w.key(name)
+	w.text = strconv.AppendBool(w.text, is)
+}
+
+func (w *writer) string(name, text string) {
+	w.key(name)
+	w.text = AppendQuoted(w.text, text)
+}
+
+// AppendQuoted appends text as a JSON string.
+func AppendQuoted(out []byte, text string) []byte {
+	const hex = "0123456789abcdef"
+	out = append(out, '"')
+	for i := range len(text) {
+		switch b := text[i]; {
+		case b == '"' || b == '\\':
+			out = append(out, '\\', b)
+		case b < ' ':
+			out = append(out, '\\', 'u', '0', '0', hex[b>>4], hex[b&15])
+		default:
+			out = append(out, b)
+		}
+	}
+	return append(out, '"')
+}
+
+func (w *writer) value(name string, value outbox.Value) {
+	if value == nil {
+		w.int(name, -1)
+		return
+	}
+	w.int(name, int64(len(w.values)))
+	w.values = append(w.values, value)
+}
+
+func (w *writer) ids(name string, ids []outbox.ID) {
+	w.list(name, len(ids), func(i int) { w.string("", ids[i].String()) })
+}
+
+// rows writes three items for each row, as there can be very many.
+func (w *writer) rows(name string, rows []outbox.ShownRow) {
+	w.list(name, len(rows), func(i int) {
+		w.string("", rows[i].Key)
+		w.value("", rows[i].Row)
+		w.bool("", rows[i].Pending)
+	})
+}
+
+func (w *writer) failure(name string, f *outbox.Failure) {
+	if f == nil {
+		return
+	}
+	w.object(name, func() {
+		w.string("code", string(f.Code))
+		w.string("message", f.Message)
+		if cause := f.Cause; cause != nil {
+			w.object("cause", func() {
+				w.string("name", cause.Name)
+				w.string("message", cause.Message)
+				w.int("status", int64(cause.Status))
+				w.value("body", cause.Body)
+			})
+		}
+	})
+}
+
+// subject writes what a Flight or an Entry is about.
+func (w *writer) subject(row outbox.RowID, action, op string, value outbox.Value) {
+	w.string("collection", row.Collection)
+	w.string("key", row.Key)
+	w.string("action", action)
+	w.string("op", op)
+	w.value("value", value)
+}
+
+func (w *writer) request(r *outbox.Request) {
+	w.int("number", int64(r.Number))
+	w.string("id", r.ID.String())
+	w.int("attempt", int64(r.Attempt))
+	w.bool("batch", r.Batch)
+	w.list("flights", len(r.Flights), func(i int) {
+		f := &r.Flights[i]
+		w.object("", func() {
+			w.string("id", f.ID.String())
+			w.subject(f.RowID, f.Action, f.Op.String(), f.Value)
+			w.value("original", f.Original)
+			w.value("metadata", f.Metadata)
+		})
+	})
+}
+
+func (w *writer) collection(c *outbox.CollectionUpdate) {
+	w.string("collection", c.Collection)
+	w.rows("rows", c.Rows)
+	w.bool("start", c.Start)
+	w.list("cursors", len(c.Cursors), func(i int) {
+		w.object("", func() {
+			w.string("key", c.Cursors[i].Key)
+			w.value("value", c.Cursors[i].Value)
+		})
+	})
+	w.rows("seed", c.Seed)
+	w.rows("landed", c.Landed)
+	w.bool("refetch", c.Refetch)
+	w.bool("ready", c.Ready)
+}
+
+func (w *writer) entry(e *outbox.EntryView) {
+	status := "pending"
+	if e.Failed {
+		status = "failed"
+	} else if e.InFlight {
+		status = "in-flight"
+	}
+	w.string("id", e.ID.String())
+	w.string("status", status)
+	w.subject(e.RowID, e.Action, e.Op.String(), e.Value)
+	w.string("lane", strconv.FormatUint(e.Lane, 36))
+	w.int("order", int64(e.Order))
+	w.int("attempts", int64(e.Attempts))
+	w.failure("failure", e.Failure)
+	w.ids("waitingFor", e.WaitingFor)
+	w.int("createdAt", e.CreatedAt.UnixMilli())
+}
+
+func (w *writer) status(s *outbox.Status) {
+	w.bool("ready", s.Ready)
+	w.bool("leader", s.Leader)
+	w.string("blocked", s.Blocked.String())
+	w.int("pending", int64(s.Pending))
+	w.int("inFlight", int64(s.InFlight))
+	w.int("failed", int64(s.Failed))
+}
+
+// encodeUpdate is read by js/protocol.ts.
+func encodeUpdate(session uint64, u *outbox.Update) Message {
+	w := &writer{}
+	w.open("", '{')
+	w.int("session", int64(session))
+	w.int("position", int64(u.Position))
+	w.list("aborted", len(u.Aborted), func(i int) { w.int("", int64(u.Aborted[i])) })
+	w.list("requests", len(u.Requests), func(i int) { w.object("", func() { w.request(&u.Requests[i]) }) })
+	w.list("aliases", len(u.Aliases), func(i int) {
+		w.open("", '[')
+		w.string("", u.Aliases[i].Old)
+		w.string("", u.Aliases[i].New)
+		w.close(']')
+	})
+	w.list("stopped", len(u.Stopped), func(i int) { w.string("", u.Stopped[i]) })
+	w.list("collections", len(u.Collections), func(i int) { w.object("", func() { w.collection(&u.Collections[i]) }) })
+	w.list("entries", len(u.Entries), func(i int) { w.object("", func() { w.entry(&u.Entries[i]) }) })
+	w.ids("removed", u.Removed)
+	w.bool("listed", u.Listed)
+	if u.Status != nil {
+		w.object("status", func() { w.status(u.Status) })
+	}
+	w.list("saved", len(u.Saved), func(i int) { w.int("", int64(u.Saved[i])) })
+	w.list("done", len(u.Done), func(i int) {
+		w.object("", func() {
+			w.int("ticket", int64(u.Done[i].Ticket))
+			w.int("dropped", int64(u.Done[i].Dropped))
+			w.failure("failure", u.Done[i].Failure)
+		})
+	})
+	w.failure("fatal", u.Fatal)
+	w.close('}')
+	return w.message()
+}
+
+func encodeMigrations(migrations []outbox.Migration) Message {
+	w := &writer{}
+	w.list("", len(migrations), func(i int) {
+		m := &migrations[i]
+		w.object("", func() {
+			w.int("from", int64(m.From))
+			w.subject(outbox.RowID{}, m.Action, "", m.Payload)
+			w.list("writes", len(m.Writes), func(j int) {
+				w.object("", func() { w.subject(m.Writes[j].RowID, "", m.Writes[j].Op.String(), m.Writes[j].Value) })
+			})
+		})
+	})
+	return w.message()
+}

@@ -1,0 +1,63 @@
+//go:build js && wasm
+
+// Command wasm is the Outbox in a browser. The shim starts one for each createOutbox.
+package main
+
+import (
+	"syscall/js"
+
+	"github.com/google/uuid"
+
+	"github.com/wasm-outbox/wasm-outbox/bridge"
+	"github.com/wasm-outbox/wasm-outbox/jsvalue"
+	"github.com/wasm-outbox/wasm-outbox/outbox"
+	"github.com/wasm-outbox/wasm-outbox/page"
+)
+
+// release is set by the build, and must match the shim's.
+var release string
+
+func main() {
+	uuid.EnableRandPool()
+	// The global object here is private to this instance; see js/load.ts.
+	host := js.Global().Get("outboxHost")
+	values := jsvalue.New(host)
+	messageOf := func(text, items js.Value) bridge.Message {
+		return bridge.Message{Text: text.String(), Values: values.Unpack(items)}
+	}
+	stores := &stores{host: host, values: values}
+
+	var stopWatching func()
+	b := &bridge.Bridge{
+		Publish: func(m bridge.Message) { host.Call("update", m.Text, values.Pack(m.Values)) },
+		Migrate: func(m bridge.Message) bridge.Message {
+			reply := host.Call("migrate", m.Text, values.Pack(m.Values))
+			return messageOf(reply.Index(0), reply.Index(1))
+		},
+		Persist: page.Persist,
+		Closed: func() {
+			stopWatching()
+			stopWatching = nil
+		},
+	}
+	b.Env = func(options *bridge.Options) outbox.Env {
+		ownConnectivity := options.Config.DoubtOffline
+		if ownConnectivity {
+			options.Config.Offline = !page.Online()
+		}
+		if stopWatching == nil {
+			stopWatching = page.Watch(func() page.Listener { return b.Tab() }, ownConnectivity)
+		}
+		env := stores.open(options)
+		env.Values, env.Clock = values, page.Clock{}
+		return env
+	}
+
+	host.Call("started", release, js.FuncOf(func(_ js.Value, args []js.Value) any {
+		if err := b.Receive(messageOf(args[0], args[1])); err != nil {
+			panic(err) // the shim rejects every waiter with the reason
+		}
+		return nil
+	}))
+	select {}
+}

@@ -1,0 +1,56 @@
+//go:build js && wasm
+
+package main
+
+import (
+	"fmt"
+	"runtime"
+	"syscall/js"
+
+	"github.com/wasm-outbox/wasm-outbox/bridge"
+	"github.com/wasm-outbox/wasm-outbox/channel"
+	"github.com/wasm-outbox/wasm-outbox/idbstore"
+	"github.com/wasm-outbox/wasm-outbox/jsvalue"
+	"github.com/wasm-outbox/wasm-outbox/leader"
+	"github.com/wasm-outbox/wasm-outbox/memstore"
+	"github.com/wasm-outbox/wasm-outbox/outbox"
+)
+
+type stores struct {
+	host   js.Value
+	values *jsvalue.Values
+	memory memstore.Users
+}
+
+// open returns a user's store, with the lock and the Doorbell if tabs share it.
+func (s *stores) open(options *bridge.Options) outbox.Env {
+	name, user := options.Name, options.Config.User
+	if options.Store == "memory" {
+		options.Persist = false
+		return outbox.Env{Store: collecting{s.memory.Open(user)}}
+	}
+	lock, supported := leader.New("wasm-outbox:[" + name + "," + user + "]")
+	if !supported {
+		return outbox.Env{Store: unsupported{s.memory.Open(user)}}
+	}
+	store := idbstore.New(name, user, s.values)
+	return outbox.Env{Store: collecting{store}, Lock: lock, Doorbell: channel.New("wasm-outbox:[" + name + "]")}
+}
+
+// collecting frees payloads after a compaction. They are JavaScript's memory,
+// so however large they are, they never prompt Go's collector to let them go.
+type collecting struct{ outbox.Store }
+
+func (c collecting) Compact(life outbox.Life, through uint64, pages []outbox.Record) error {
+	defer runtime.GC()
+	return c.Store.Compact(life, through, pages)
+}
+
+// unsupported refuses to start, since two tabs could not agree on a leader.
+type unsupported struct{ outbox.Store }
+
+func (u unsupported) Claim() error {
+	return fmt.Errorf("%w: this page has no Web Locks. Serve it over HTTPS or from localhost, or choose store: 'memory'", outbox.ErrUnsupported)
+}
+
+func (u unsupported) Read(uint64) (outbox.Tail, error) { return outbox.Tail{}, u.Claim() }

@@ -1,0 +1,178 @@
+//go:build js && wasm
+
+package idbstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"syscall/js"
+	"time"
+
+	"github.com/hack-pad/go-indexeddb/idb"
+
+	"github.com/wasm-outbox/wasm-outbox/jscall"
+	"github.com/wasm-outbox/wasm-outbox/outbox"
+)
+
+// openPatience is how long an open may wait behind another tab's delete or upgrade.
+var openPatience = 3 * time.Second
+
+var errBlocked = errors.New("another tab is blocking the database from opening; close it")
+
+// A connection is a database that is opened when needed. go-indexeddb opens and
+// creates it. Transactions go through syscall/js, because the library has no
+// getAll and cannot lend out its transactions.
+type connection struct {
+	name   string
+	stores js.Value
+	create func(*idb.Database) error
+
+	mu      sync.Mutex
+	db      js.Value
+	opening chan error
+}
+
+// startOpening begins to connect, if there is no connection.
+func (c *connection) startOpening() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.db.Truthy() || c.opening != nil {
+		return
+	}
+	// The open goes on past our patience: cancelling it would drop the upgrade.
+	opening := make(chan error, 1)
+	c.opening = opening
+	go func() {
+		db, err := c.open()
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.opening == opening {
+			c.db, c.opening = db, nil
+		} else if err == nil {
+			db.Call("close")
+		}
+		opening <- err
+	}()
+}
+
+func (c *connection) open() (db js.Value, err error) {
+	var factory js.Value
+	if err := jscall.Try(func() { factory = js.Global().Get("indexedDB") }); err != nil || !factory.Truthy() {
+		return db, fmt.Errorf("%w: this page has no IndexedDB. Allow site data, or choose store: 'memory'", outbox.ErrUnsupported)
+	}
+	wrapped, err := idb.WrapFactory(factory)
+	if err != nil {
+		return db, err
+	}
+	var createErr error
+	request, err := wrapped.Open(context.Background(), c.name, 1, func(db *idb.Database, _, _ uint) error {
+		createErr = c.create(db)
+		return nil // the library would panic
+	})
+	if err != nil {
+		return db, fmt.Errorf("%w: this page may not use IndexedDB (%w). Allow site data, or choose store: 'memory'", outbox.ErrUnsupported, err)
+	}
+	db, err = request.Request.Await(context.Background())
+	return db, errors.Join(err, createErr)
+}
+
+// connect returns the database, once it is open.
+func (c *connection) connect() (js.Value, error) {
+	c.startOpening()
+	c.mu.Lock()
+	db, opening := c.db, c.opening
+	c.mu.Unlock()
+	if opening == nil {
+		return db, nil
+	}
+	patience := time.NewTimer(openPatience)
+	defer patience.Stop()
+	select {
+	case err := <-opening:
+		if err != nil {
+			return db, err
+		}
+		return c.connect()
+	case <-patience.C:
+		return db, errBlocked
+	}
+}
+
+func (c *connection) disconnect() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.db.Truthy() {
+		c.db.Call("close")
+	}
+	c.db, c.opening = js.Undefined(), nil
+}
+
+var (
+	readOnly  = js.ValueOf("readonly")
+	readWrite = js.ValueOf("readwrite")
+	strict    = js.ValueOf(map[string]any{"durability": "strict"})
+)
+
+// begin issues a whole transaction and commits it, so that it ends even if this
+// tab hangs. The channel gives its outcome.
+func (c *connection) begin(db, mode js.Value, issue func(tx js.Value)) <-chan error {
+	outcome := make(chan error, 1)
+	var tx js.Value
+	err := jscall.Try(func() {
+		tx = db.Call("transaction", c.stores, mode, strict)
+		issue(tx)
+		tx.Call("commit")
+	})
+	if err != nil {
+		_ = jscall.Try(func() { tx.Call("abort") })
+		outcome <- c.explain(err)
+		return outcome
+	}
+	var completed, aborted js.Func
+	finish := func(err error) any {
+		completed.Release()
+		aborted.Release()
+		outcome <- c.explain(err)
+		return nil
+	}
+	completed = js.FuncOf(func(js.Value, []js.Value) any { return finish(nil) })
+	aborted = js.FuncOf(func(js.Value, []js.Value) any {
+		if reason := tx.Get("error"); reason.Truthy() {
+			return finish(jscall.ErrorOf(reason))
+		}
+		return finish(&jscall.Error{Name: "AbortError", Message: "The transaction was aborted."})
+	})
+	tx.Set("oncomplete", completed)
+	tx.Set("onabort", aborted)
+	return outcome
+}
+
+var errClosed = errors.New("the browser closed the connection")
+
+// explain names an exception in the Outbox's terms. Any that could mean a dead
+// connection drops it, so that the next call opens another.
+func (c *connection) explain(err error) error {
+	var thrown *jscall.Error
+	if !errors.As(err, &thrown) {
+		return err
+	}
+	switch thrown.Name {
+	case "QuotaExceededError":
+		return outbox.ErrQuota
+	case "ConstraintError":
+		return outbox.ErrStale
+	case "NotReadableError":
+		return err
+	}
+	c.disconnect()
+	switch thrown.Name {
+	case "InvalidStateError":
+		return errClosed
+	case "UnknownError":
+		// The storage process may have died just after it committed.
+		return fmt.Errorf("%w: %w", outbox.ErrUnsure, err)
+	}
+	return err
+}

@@ -1,0 +1,67 @@
+//go:build js && wasm
+
+// Package page tells a Tab of the page's life cycle and connection.
+package page
+
+import (
+	"syscall/js"
+
+	"honnef.co/go/js/dom/v2"
+
+	"github.com/wasm-outbox/wasm-outbox/jscall"
+)
+
+// A Listener is the part of outbox.Tab that the page talks to.
+type Listener interface {
+	SetOnline(online bool)
+	Look()
+	Suspend()
+	Resume()
+}
+
+// Online returns the browser's claim, which is true where it makes none.
+func Online() bool {
+	navigator := js.Global().Get("navigator")
+	return !navigator.Truthy() || !navigator.Get("onLine").Equal(js.ValueOf(false))
+}
+
+// Watch passes events to whichever Listener is current; those of the
+// connection only if connectivity is set. A worker has only those.
+func Watch(current func() Listener, connectivity bool) (stop func()) {
+	var stops []func()
+	on := func(target dom.EventTarget, event string, act func(Listener)) {
+		listener := target.AddEventListener(event, false, func(dom.Event) { act(current()) })
+		stops = append(stops, func() { target.RemoveEventListener(event, false, listener) })
+	}
+	window := dom.GetWindow()
+	if connectivity && js.Global().Get("addEventListener").Truthy() {
+		on(window, "online", func(l Listener) { l.SetOnline(true) })
+		on(window, "offline", func(l Listener) { l.SetOnline(false) })
+	}
+	if js.Global().Get("document").Truthy() {
+		// A page that was frozen may have missed the connection's events.
+		wake := func(l Listener) {
+			if l.Resume(); connectivity {
+				l.SetOnline(Online())
+			}
+		}
+		document := window.Document()
+		on(window, "pagehide", Listener.Suspend)
+		on(window, "pageshow", wake)
+		on(document, "freeze", Listener.Suspend)
+		on(document, "resume", wake)
+		on(document, "visibilitychange", Listener.Look)
+	}
+	return func() {
+		for _, stop := range stops {
+			stop()
+		}
+	}
+}
+
+// Persist asks the browser not to evict this site's storage. It may say no.
+func Persist() {
+	_ = jscall.Try(func() {
+		jscall.Then(js.Global().Get("navigator").Get("storage").Call("persist"), func(js.Value, *jscall.Error) {})
+	})
+}
