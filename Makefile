@@ -1,0 +1,60 @@
+SHELL := bash
+.SHELLFLAGS := -eo pipefail -c
+.DELETE_ON_ERROR:
+
+WASM := GOOS=js GOARCH=wasm
+WASM_PACKAGES = $(shell $(WASM) go list -deps -f '{{if .Module}}{{if .Module.Main}}{{.Dir}}{{end}}{{end}}' ./cmd/wasm)
+GO_SOURCES := $(filter-out %_test.go,$(foreach dir,$(WASM_PACKAGES),$(wildcard $(dir)/*.go))) go.mod
+SHIM_SOURCES := $(shell find js -type f) scripts/build.mjs tsconfig.json
+# The shim refuses a wasm that was built from other sources, or by another Go.
+RELEASE = $(shell node -p 'require("./package.json").version')+$(shell cat $(GO_SOURCES) wasm_exec.js | cksum | cut -d' ' -f1)
+
+.PHONY: dist size lint test test-go test-wasm test-e2e browser clean
+
+dist: dist/outbox.wasm dist/index.js
+	@node scripts/size.mjs
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --ignore-scripts --no-audit --no-fund
+
+wasm_exec.js: $(shell go env GOROOT)/lib/wasm/wasm_exec.js
+	install -m 644 $< $@
+
+dist/outbox.wasm: $(GO_SOURCES) wasm_exec.js
+	$(WASM) go build -trimpath -ldflags='-s -w -X main.release=$(RELEASE)' -o $@ ./cmd/wasm
+	@touch $@
+
+dist/index.js: $(SHIM_SOURCES) dist/outbox.wasm | node_modules/.package-lock.json
+	node scripts/build.mjs '$(RELEASE)'
+	npx tsc
+
+size: dist
+	node scripts/size.mjs --check
+
+.build/golangci-lint: tools/go.mod
+	cd tools && go build -o ../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+
+lint: .build/golangci-lint dist
+	.build/golangci-lint run
+	$(WASM) .build/golangci-lint run
+	npx biome ci
+
+# Parts that have their own targets add them to `test`.
+-include $(wildcard */targets.mk */*/targets.mk)
+
+test: test-go test-wasm test-e2e
+
+browser: node_modules/.package-lock.json
+	@scripts/browser.sh > /dev/null
+
+test-go:
+	go test -race ./...
+
+test-wasm: browser
+	scripts/test-wasm.sh
+
+test-e2e: dist browser
+	CHROMIUM=$$(scripts/browser.sh) npx playwright test -c test/e2e
+
+clean:
+	rm -rf dist wasm_exec.js .build test-results

@@ -1,0 +1,57 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec'
+import { createCollection, createOptimisticAction, getActiveTransaction, type Transaction } from '@tanstack/db'
+import { invalid, OutboxError } from './errors.js'
+import { ACTION, check } from './options.js'
+import type { AnyCollection } from './tanstack.js'
+import type { Key, OfflineActionOptions, Row } from './types.js'
+
+export type ActionOptions = OfflineActionOptions<unknown> & { schema?: StandardSchemaV1 }
+
+let placeholders: AnyCollection | undefined
+
+function validate({ name, schema }: ActionOptions, payload: unknown): unknown {
+  const result = schema?.['~standard'].validate(payload) ?? { value: payload }
+  if (result instanceof Promise) throw invalid(`The schema of action "${name}" is async. Give it a synchronous one.`)
+  if (!result.issues) return result.value
+  const problems = result.issues.map(({ path = [], message }) => {
+    const parts = path.map((part) => String(typeof part === 'object' ? part.key : part))
+    return `${['payload', ...parts].join('.')}: ${message}`
+  })
+  throw new OutboxError('invalid', `Action "${name}" was given a bad payload. ${problems.join('; ')}`, {
+    cause: result.issues,
+  })
+}
+
+/**
+ * Returns the function that runs an action. prepare sees the checked payload
+ * before onMutate does, and returns the transaction's mutationFn.
+ */
+export function createAction(
+  options: ActionOptions,
+  prepare: (payload: unknown) => (transaction: Transaction) => Promise<unknown>,
+): (payload: unknown) => Transaction {
+  check('createOfflineAction', ACTION, options)
+  return (input) => {
+    const payload = validate(options, input)
+    const persist = prepare(payload)
+    return createOptimisticAction({
+      onMutate: () => {
+        const returned = options.onMutate(payload)
+        // TanStack never calls the mutationFn of a transaction that changes nothing.
+        if (!getActiveTransaction()?.mutations.length) {
+          placeholders ??= createCollection<Row, Key>({
+            getKey: (row) => row.id as number,
+            sync: { sync: ({ markReady }) => markReady() },
+          })
+          placeholders.insert({ id: Math.random() })
+        }
+        return returned
+      },
+      mutationFn: (_, params) => {
+        const transaction = params.transaction as unknown as Transaction
+        if (transaction.mutations[0]?.collection === placeholders) transaction.mutations.pop()
+        return persist(transaction)
+      },
+    })(payload)
+  }
+}

@@ -1,0 +1,199 @@
+import type { SyncConfigRes } from '@tanstack/db'
+import { Demands } from './demands.js'
+import { type Engine, guarded } from './engine.js'
+import { type Route, versionOf } from './handlers.js'
+import { type CollectionUpdate, encode, Message, type RowChange, readRows } from './protocol.js'
+import { Screen } from './screen.js'
+import { type Report, Source, type SourceListener } from './source.js'
+import { type Config, ignore, isQuery, type SyncParams } from './tanstack.js'
+import type { Key, OutboxStatus, Row } from './types.js'
+import { serverRow, storable, volatile } from './values.js'
+
+/** What an Attachment needs of its Outbox. */
+export interface Owner {
+  engine: Engine
+  status: OutboxStatus
+  position: number
+  /** Set while the wasm is late, or after it has failed to start. */
+  previewing: boolean
+}
+
+/** A wrapped collection while it syncs: its source reports to Go, and Go's rows go on its screen. */
+export class Attachment implements SourceListener {
+  readonly screen: Screen
+  readonly params: SyncParams
+  #owner: Owner
+  #config: Config
+  #route: Route
+  #name: string
+  #demands: Demands
+  #source: Source | undefined
+  #subscription: { unsubscribe(): void } | undefined
+  #showable = false
+  #sourceDone = false
+  #trouble: unknown
+  #warned = false
+
+  constructor(owner: Owner, config: Config, route: Route, params: SyncParams) {
+    this.#owner = owner
+    this.#config = config
+    this.#route = route
+    this.#name = encode(config.id)
+    this.params = params
+    this.screen = new Screen(params)
+    this.#demands = new Demands(this.screen.rows, this)
+  }
+
+  /** Returns what TanStack expects of a sync function. */
+  sync(detached: () => void): SyncConfigRes {
+    const stopFollowing = this.params.collection.on('subscribers:change', () => this.#followSubscribers())
+    this.attach()
+    this.#owner.engine.flush()
+    return {
+      loadSubset: (options) => this.#demands.add(options),
+      unloadSubset: (options) => this.#demands.remove(options),
+      cleanup: () => {
+        stopFollowing()
+        this.stop()
+        detached()
+      },
+    }
+  }
+
+  attach(): void {
+    const { engine, previewing } = this.#owner
+    engine.command('attach').put(this.#name)
+    // A query needs no cursor, so its fetch can overlap the wasm's start.
+    if (!engine.closed && (previewing || isQuery(this.#config.utils))) this.#start()
+    if (previewing) this.preview()
+  }
+
+  /** Forgets the user who is leaving. */
+  clear(): void {
+    this.stop()
+    this.#showable = false
+    this.statusChanged()
+    this.screen.clear()
+  }
+
+  stop(): void {
+    this.#subscription?.unsubscribe()
+    this.#source?.stop()
+    this.#source = this.#subscription = undefined
+    this.#demands.serveFrom(undefined)
+  }
+
+  #start(cursors: [string, unknown][] = [], seed: RowChange[] = []): void {
+    if (this.#source) return
+    const source = new Source(this.#config, this, cursors, seed)
+    this.#source = source
+    source.start()
+    this.#followSubscribers()
+    this.#demands.serveFrom(source)
+  }
+
+  /** A query refetches on its interval, and on focus, only while it has subscribers. */
+  #followSubscribers(): void {
+    if (!this.params.collection.subscriberCount) {
+      this.#subscription?.unsubscribe()
+      this.#subscription = undefined
+    } else if (this.#source?.query) this.#subscription ??= this.#source.hidden.subscribeChanges(ignore)
+  }
+
+  update(update: CollectionUpdate, values: unknown[], positionBefore: number): void {
+    if (update.rows) this.screen.show(readRows(update.rows, values))
+    if (update.start) {
+      const cursors = (update.cursors ?? []).map(({ key, value }): [string, unknown] => [key, storable(values[value])])
+      this.#start(cursors, readRows(update.seed, values))
+    }
+    if (update.landed) this.#source?.land(readRows(update.landed, values), positionBefore)
+    if (update.refetch && this.#source) Promise.resolve(this.#config.utils?.refetch?.()).catch(ignore)
+    if (update.ready) this.#markReady()
+  }
+
+  statusChanged(): void {
+    const { blocked } = this.#owner.status
+    this.#demands.release(this.#showable, blocked === 'offline' || blocked === 'other-user' || !!this.#trouble)
+  }
+
+  #markReady(): void {
+    this.#showable = true
+    guarded(this.params.markReady)
+    this.#reportHealth()
+    this.statusChanged()
+  }
+
+  #reportHealth(): void {
+    if (this.#trouble && this.params.collection.status === 'ready') this.params.reportError?.(this.#trouble)
+  }
+
+  /** Shows the source's own rows while there is no Go to say what to show. Writes stay on top unless they have failed. */
+  preview(keys?: Iterable<Key>): void {
+    const { engine } = this.#owner
+    if (!engine.closed) this.#start()
+    const { rows } = this.screen
+    const base = this.#source?.hidden.base
+    const changes = Array.from(keys ?? [...rows.keys(), ...(base?.keys() ?? [])])
+      .filter((key) => engine.failure || !this.written.has(key))
+      .map((key): RowChange => [key, base?.get(key)])
+    this.screen.show(changes)
+    if (this.#sourceDone) this.#markReady()
+  }
+
+  /** The keys written before the wasm was up. */
+  readonly written: Set<Key> = new Set()
+
+  position(): number {
+    return this.#owner.position
+  }
+
+  report({ words, cursors, asked, full, fresh, cached }: Report): void {
+    const { engine, previewing } = this.#owner
+    if (!words.size && !cursors.size && !full && !fresh) return
+    const message = new Message().put(this.#name, !!full, !!fresh, !!cached, ...asked, words.size)
+    for (const [key, word] of words) {
+      const row = word.row && this.#keep(word.row)
+      message.storedRow(key, row, versionOf(this.#route, row)).put(!!word.partial)
+    }
+    message.put(cursors.size)
+    for (const [key, value] of cursors) message.put(key).value(storable(value))
+    engine.command('hear').append(message)
+    // Rows are on screen when the source's commit returns, as they are without us.
+    engine.flush()
+    if (previewing) this.preview(full ? undefined : words.keys())
+  }
+
+  #keep(row: Row): Row {
+    const copy = serverRow(row)
+    if (volatile.has(copy) && !this.#warned) {
+      this.#warned = true
+      console.warn(
+        `wasm-outbox: rows of ${this.#name} hold class instances or functions, so they are not kept offline.`,
+      )
+    }
+    return copy
+  }
+
+  ready(): void {
+    if (this.#trouble && this.params.collection.status === 'ready') this.params.reportHealthy?.()
+    this.#trouble = undefined
+    this.#owner.engine.command('sourceReady').put(this.#name)
+    this.#done()
+  }
+
+  failed(error: unknown): void {
+    if (!this.#trouble) {
+      this.#trouble = error ?? new Error('The source failed.')
+      this.#reportHealth()
+    }
+    this.#owner.engine.command('sourceFailed').put(this.#name, !this.#source?.query)
+    this.#done()
+  }
+
+  #done(): void {
+    this.#sourceDone = true
+    this.#owner.engine.flush()
+    if (this.#owner.previewing) this.#markReady()
+    else this.statusChanged()
+  }
+}

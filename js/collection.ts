@@ -1,0 +1,26 @@
+import type { Transaction } from '@tanstack/db'
+import { invalid } from './errors.js'
+import { HANDLER, type Route } from './handlers.js'
+import { check, HANDLERS } from './options.js'
+import type { Config } from './tanstack.js'
+import type { CollectionHandlers } from './types.js'
+
+/** Checks the arguments of collectionOptions. */
+export function routeOf(source: Config, handlers: CollectionHandlers): Route {
+  if (typeof source?.id !== 'string' || !source.id || !source.sync || !source.getKey) {
+    throw invalid('collectionOptions needs collection options with an id, which names its stored rows and writes.')
+  }
+  check('collectionOptions', HANDLERS, handlers)
+  if (handlers?.onBatch && (handlers.onInsert || handlers.onUpdate || handlers.onDelete)) {
+    throw invalid('onBatch takes the place of onInsert, onUpdate and onDelete. Give it, or them.')
+  }
+  return { ...handlers, getKey: source.getKey }
+}
+
+/** TanStack's mutation handlers, for the writes that the route can send. */
+export function mutationHandlers(route: Route, persist: (transaction: Transaction) => Promise<unknown>): object {
+  const handler = ({ transaction }: { transaction: Transaction }): Promise<unknown> => persist(transaction)
+  return Object.fromEntries(
+    Object.values(HANDLER).flatMap((name) => (route.onBatch || route[name] ? [[name, handler]] : [])),
+  )
+}

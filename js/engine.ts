@@ -1,0 +1,129 @@
+import { OutboxError } from './errors.js'
+import { gather, same } from './gather.js'
+import { load, type Send } from './load.js'
+import { migrate } from './migrate.js'
+import { type Command, Message, readError, type Update } from './protocol.js'
+import type { OutboxOptions } from './types.js'
+
+export interface Waiter {
+  saved?(): void
+  resolve(dropped: number): void
+  reject(error: OutboxError): void
+}
+
+export interface EngineListener {
+  update(update: Update, values: unknown[]): void
+  /** The wasm is slow to come. */
+  delayed(): void
+  failed(error: OutboxError): void
+}
+
+/** How long a page stays empty for the sake of showing stored writes first. */
+const PATIENCE = 2000
+
+/** The shim's end of the bridge. Commands queue until the wasm is up, and then cross once a tick. */
+export class Engine {
+  /** True while an Update is being shown, during which a new write could be drawn over. */
+  updating = false
+  failure: OutboxError | undefined
+  closed = false
+  #send: Send | undefined
+  #queue = new Message()
+  #updates: [string, unknown[]][] = []
+  #waiters = new Map<number, Waiter>()
+  #tickets = 0
+  #listener: EngineListener
+
+  constructor(options: OutboxOptions, listener: EngineListener) {
+    this.#listener = listener
+    const { store } = options
+    const host = {
+      gather,
+      same,
+      update: (text: string, values: unknown[]): void => this.#receive(text, values),
+      migrate: (text: string, values: unknown[]): unknown[] => migrate(options.migrate, text, values),
+      callStore: async (message: object): Promise<unknown> => typeof store === 'object' && store.call(message),
+    }
+    const timer = setTimeout(() => listener.delayed(), PATIENCE)
+    load(options.wasm, host, {
+      delayed: () => listener.delayed(),
+      crashed: (error) => this.fail(error),
+      isWanted: () => !this.closed,
+    })
+      .then((send) => {
+        this.#send = send
+        this.flush()
+      })
+      .catch((cause) =>
+        this.fail(
+          cause instanceof OutboxError
+            ? cause
+            : new OutboxError('wasm', `The wasm could not be loaded (${cause}). Check the wasm option.`, { cause }),
+        ),
+      )
+      .finally(() => clearTimeout(timer))
+  }
+
+  get running(): boolean {
+    return !!this.#send && !this.failure
+  }
+
+  /** Starts a command, whose fields the caller adds at once. */
+  command(name: Command): Message {
+    if (this.failure) return new Message()
+    if (!this.#queue.text) queueMicrotask(() => this.flush())
+    return this.#queue.put(name)
+  }
+
+  /** Starts a command that Go answers. */
+  call(name: Command, waiter: Waiter): Message {
+    if (this.failure) waiter.reject(this.failure)
+    else this.#waiters.set(++this.#tickets, waiter)
+    return this.command(name).put(this.#tickets)
+  }
+
+  flush(): void {
+    const { text, values } = this.#queue
+    if (!text || !this.running) return
+    this.#queue = new Message()
+    this.#send?.(text, values)
+  }
+
+  fail(error: OutboxError): void {
+    if (this.failure) return
+    this.failure = error
+    this.#listener.failed(error)
+    for (const waiter of this.#waiters.values()) waiter.reject(error)
+    this.#waiters.clear()
+  }
+
+  #receive(text: string, values: unknown[]): void {
+    this.#updates.push([text, values])
+    if (this.updating) return
+    this.updating = true
+    for (let next = this.#updates.shift(); next; next = this.#updates.shift()) {
+      const update: Update = JSON.parse(next[0])
+      const carried = next[1]
+      guarded(() => this.#listener.update(update, carried))
+      for (const ticket of update.saved ?? []) this.#waiters.get(ticket)?.saved?.()
+      for (const { ticket, failure, dropped } of update.done ?? []) {
+        const waiter = this.#waiters.get(ticket)
+        this.#waiters.delete(ticket)
+        if (failure) waiter?.reject(readError(failure, carried))
+        else waiter?.resolve(dropped)
+      }
+    }
+    this.updating = false
+  }
+}
+
+/** Runs the app's listeners. What they throw is reported, and must not stop the Outbox. */
+export function guarded(run: () => void): void {
+  try {
+    run()
+  } catch (error) {
+    queueMicrotask(() => {
+      throw error
+    })
+  }
+}

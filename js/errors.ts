@@ -1,0 +1,41 @@
+export type OutboxErrorCode =
+  | 'rejected'
+  | 'dependency'
+  | 'discarded'
+  | 'reset'
+  | 'closed'
+  | 'version'
+  | 'lost'
+  | 'quota'
+  | 'storage'
+  | 'invalid'
+  | 'limit'
+  | 'wasm'
+  | 'unsupported'
+
+/** Why a write, or a call, did not go through. */
+export class OutboxError extends Error {
+  override readonly name = 'OutboxError'
+  readonly code: OutboxErrorCode
+
+  constructor(code: OutboxErrorCode, message: string, options?: ErrorOptions) {
+    super(message, options)
+    this.code = code
+  }
+}
+
+/** Thrown by a handler to keep its Entries pending. */
+export class OutboxUnreachable extends Error {
+  override readonly name = 'OutboxUnreachable'
+  /** Milliseconds to wait, at least, before the next try. */
+  readonly retryAfter: number | undefined
+
+  constructor(message = 'The server could not be reached.', options?: ErrorOptions & { retryAfter?: number }) {
+    super(message, options)
+    this.retryAfter = options?.retryAfter
+  }
+}
+
+export function invalid(message: string): OutboxError {
+  return new OutboxError('invalid', message)
+}

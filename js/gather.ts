@@ -1,0 +1,54 @@
+import { deepEquals } from '@tanstack/db'
+import type { Row } from './types.js'
+import { rekeyed, storable, volatile } from './values.js'
+
+const MERGE = 0
+const REKEY = 1
+
+/**
+ * Runs a program from Go, which knows a value only as a place in one of the
+ * packs. Merges and rekeys add to results; the last instruction picks the
+ * values to return. jsvalue/jsvalue.go writes the programs.
+ */
+export function gather(
+  bytes: Uint8Array,
+  packs: unknown[][],
+  results: unknown[],
+  aliasText: string | undefined,
+  forStore: boolean,
+): unknown[] {
+  const program = new Uint32Array(bytes.buffer)
+  const aliases: Iterator<string[], never> = JSON.parse(aliasText ?? '[]').values()
+  let at = 0
+  const next = (): number => program[at++] as number
+  for (;;) {
+    const instruction = next()
+    const operands: unknown[] = []
+    for (let count = next(); count > 0; count--) operands.push((packs[next()] ?? [])[next()])
+    if (instruction === MERGE) results.push(merge(operands as Row[]))
+    else if (instruction === REKEY) results.push(rekeyed(operands[0], pairs(aliases.next().value)))
+    else return forStore ? operands.map(withoutUnstorable) : operands
+  }
+}
+
+function merge(layers: Row[]): Row {
+  const merged = layers.reduce((row, changes) => ({ ...row, ...changes }))
+  if (layers.some((layer) => volatile.has(layer))) volatile.add(merged)
+  return merged
+}
+
+function pairs(keys: string[]): Map<unknown, unknown> {
+  const map = new Map<unknown, unknown>()
+  for (let at = 0; at < keys.length; at += 2)
+    map.set(JSON.parse(keys[at] as string), JSON.parse(keys[at + 1] as string))
+  return map
+}
+
+function withoutUnstorable(value: unknown): unknown {
+  if (!volatile.has(value as object)) return value
+  return Object.fromEntries(Object.entries(value as Row).map(([name, field]) => [name, storable(field)]))
+}
+
+export function same(ours: unknown[], theirs: unknown[]): Uint8Array {
+  return Uint8Array.from(ours, (value, at) => +deepEquals(value, theirs[at]))
+}

@@ -1,0 +1,147 @@
+import install from 'go-glue'
+import { OutboxError } from './errors.js'
+import type { OutboxOptions } from './types.js'
+
+export type Send = (text: string, values: unknown[]) => void
+
+interface Go {
+  importObject: WebAssembly.Imports
+  env: Record<string, string>
+  exited: boolean
+  exit(code: number): void
+  run(instance: WebAssembly.Instance): Promise<void>
+  _resume(): void
+}
+
+export interface LoadEvents {
+  /** The download broke, and will be tried again. */
+  delayed(): void
+  crashed(error: OutboxError): void
+  isWanted(): boolean
+}
+
+const compiled = new Map<string, WebAssembly.Module>()
+
+function failure(message: string, cause?: unknown): OutboxError {
+  return new OutboxError('wasm', message, { cause })
+}
+
+async function download(url: string, events: LoadEvents): Promise<Response | ArrayBuffer> {
+  for (let delay = 250; ; delay = Math.min(delay * 2, 15_000)) {
+    try {
+      const response = await fetch(url)
+      if (response.ok) return await response.arrayBuffer()
+      if (response.status < 500 && response.status !== 408 && response.status !== 429) return response
+    } catch (cause) {
+      if (!url.startsWith('http')) throw failure(`${url} could not be read. Pass its bytes as the wasm option.`, cause)
+    }
+    events.delayed()
+    await new Promise<void>((resolve) => {
+      const wake = (): void => {
+        removeEventListener('online', wake)
+        resolve()
+      }
+      addEventListener('online', wake)
+      setTimeout(wake, delay)
+    })
+    if (!events.isWanted()) throw new OutboxError('closed', 'The Outbox was closed before its wasm arrived.')
+  }
+}
+
+async function compile(option: OutboxOptions['wasm'], events: LoadEvents): Promise<WebAssembly.Module> {
+  let source = (await option) ?? new URL('./outbox.wasm', import.meta.url)
+  if (source instanceof WebAssembly.Module) return source
+  let url = ''
+  if (typeof source === 'string' || source instanceof URL) {
+    url = new Request(source).url
+    const known = compiled.get(url)
+    if (known) return known
+    source = await download(url, events)
+  }
+  const name = url || 'The wasm option'
+  const fix = 'Serve wasm-outbox/outbox.wasm there, or point the wasm option at it.'
+  if (source instanceof Response) {
+    if (!source.ok) throw failure(`${name} answered ${source.status}. ${fix}`)
+    source = await source.clone().arrayBuffer()
+  }
+  const bytes = source as BufferSource
+  const start = await new Blob([bytes]).slice(0, 64).text()
+  if (!start.startsWith('\0asm')) {
+    throw failure(`${name} is ${start.trim()[0] === '<' ? 'an HTML page, not' : 'not'} WebAssembly. ${fix}`)
+  }
+  try {
+    // Compiling from bytes needs no MIME type.
+    const module = await WebAssembly.compile(bytes)
+    if (url) compiled.set(url, module)
+    return module
+  } catch (cause) {
+    if (/unsafe-eval|CSP|Content.Security/i.test(`${cause}`)) {
+      throw failure("The Content-Security-Policy blocks WebAssembly. Add 'wasm-unsafe-eval' to its script-src.", cause)
+    }
+    throw failure(`${name} is damaged or cut short. ${fix}`, cause)
+  }
+}
+
+/** A global object of Go's own: it reads through to the real one, and nothing leaks out. */
+function privateScope(own: Record<PropertyKey, unknown>): Record<PropertyKey, unknown> {
+  return new Proxy(own, {
+    get(_, name): unknown {
+      if (name in own || name === 'fs' || name === 'process' || name === 'path') return own[name]
+      const value = Reflect.get(globalThis, name)
+      return name === 'addEventListener' || name === 'removeEventListener' ? value?.bind(globalThis) : value
+    },
+  })
+}
+
+/** Starts an instance of the wasm with the host's methods, and returns the way to call it. */
+export async function load(option: OutboxOptions['wasm'], host: object, events: LoadEvents): Promise<Send> {
+  if (typeof WebAssembly === 'undefined') {
+    throw new OutboxError(
+      'unsupported',
+      'This browser has WebAssembly switched off. Switch it on, or set enabled: false.',
+    )
+  }
+  if (!option && typeof document === 'undefined' && !('WorkerGlobalScope' in globalThis)) {
+    throw new OutboxError('unsupported', 'The Outbox does not run on a server. Write from the browser.')
+  }
+  const module = await compile(option, events)
+  let send: Send | undefined
+  const started = (release: string, receive: Send): void => {
+    if (release === RELEASE) send = receive
+  }
+  const scope = privateScope({ outboxHost: { ...host, started } })
+  install(scope)
+  const go = new (scope.Go as new () => Go)()
+  let reason = ''
+  // Go prints only when it panics.
+  Object.assign(scope.fs as object, {
+    writeSync(_: number, bytes: Uint8Array): number {
+      reason += new TextDecoder().decode(bytes)
+      return bytes.length
+    },
+  })
+  const crash = (cause?: unknown): void => {
+    go.exited = true
+    const message = `The Outbox crashed (${cause ?? reason.split('\n')[0]}). Saved writes are still stored: reload the page.`
+    if (send) events.crashed(failure(message, cause ?? reason))
+  }
+  const resume = go._resume.bind(go)
+  go._resume = (): void => {
+    try {
+      if (!go.exited) resume()
+    } catch (trap) {
+      crash(trap)
+    }
+  }
+  go.exit = (): void => crash()
+  // Fewer collections of a heap that is small beside the rows.
+  go.env = { GOGC: '400' }
+  const instance = await WebAssembly.instantiate(module, go.importObject).catch(() => undefined)
+  if (instance) go.run(instance).catch(crash)
+  if (!send) {
+    throw failure(
+      `The wasm is not of this release (${RELEASE}). Serve this package's outbox.wasm, and clear stale caches.`,
+    )
+  }
+  return send
+}

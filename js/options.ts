@@ -1,0 +1,67 @@
+import { invalid } from './errors.js'
+
+type Rule = [expected: string, test: (value: unknown) => boolean, required?: boolean]
+
+const ofType = (type: string): Rule => [`a ${type}`, (value) => typeof value === type]
+const having = (...methods: string[]): Rule => [
+  `an object with ${methods.join(' and ')}`,
+  (value) => methods.every((method) => Object(value)[method]),
+]
+const required = ([expected, test]: Rule): Rule => [expected, test, true]
+const func = ofType('function')
+const flag = ofType('boolean')
+const name = required(['a string that is not empty', (value) => typeof value === 'string' && value !== ''])
+const count: Rule = ['a whole number from 1 up', (value) => Number.isSafeInteger(value) && (value as number) > 0]
+
+export const OUTBOX: Record<string, Rule> = {
+  name,
+  user: required(['a string, or null where nobody signs in', (value) => value === null || typeof value === 'string']),
+  version: count,
+  migrate: func,
+  store: [
+    "'indexeddb', 'memory' or sqliteStore(invoke)",
+    (value) => value === 'indexeddb' || value === 'memory' || (typeof value === 'object' && Object(value).call),
+  ],
+  concurrency: count,
+  maxAttempts: count,
+  connectivity: having('isOnline', 'subscribe'),
+  persist: flag,
+  wasm: ['a URL, bytes, a Response or a WebAssembly.Module', (value) => /string|object/.test(typeof value)],
+  enabled: flag,
+}
+
+export const HANDLERS: Record<string, Rule> = {
+  onInsert: func,
+  onUpdate: func,
+  onDelete: func,
+  onBatch: func,
+  batchSize: count,
+  fold: flag,
+  ordered: flag,
+  rowVersion: func,
+  pacing: having('execute'),
+}
+
+export const ACTION: Record<string, Rule> = {
+  name,
+  schema: having('~standard'),
+  lane: func,
+  onMutate: required(func),
+  mutationFn: required(func),
+}
+
+/** Throws for an option that is unknown, missing or of the wrong kind. */
+export function check(caller: string, rules: Record<string, Rule | undefined>, given: object | undefined): void {
+  const options: Record<string, unknown> = { ...given }
+  for (const option in options) {
+    if (!Object.hasOwn(rules, option)) {
+      throw invalid(`${caller} has no option "${option}". It takes: ${Object.keys(rules).join(', ')}.`)
+    }
+  }
+  for (const option in rules) {
+    const [expected, test, isRequired] = rules[option] as Rule
+    if (options[option] === undefined ? isRequired : !test(options[option])) {
+      throw invalid(`${caller} needs "${option}" to be ${expected}.`)
+    }
+  }
+}

@@ -1,0 +1,80 @@
+import type { Message } from './protocol.js'
+import { storable } from './values.js'
+
+// The shapes in which fetch wrappers, axios and ky report a failure.
+interface Thrown {
+  name?: unknown
+  message?: unknown
+  code?: unknown
+  status?: unknown
+  statusCode?: unknown
+  body?: unknown
+  data?: unknown
+  retryAfter?: unknown
+  headers?: { get?(name: string): unknown }
+  response?: Thrown
+  cause?: unknown
+}
+
+/** Retry-After is a number of seconds or a date. */
+function retryAfter({ retryAfter, headers, response }: Thrown): number {
+  const header = `${(response?.headers ?? headers)?.get?.('retry-after')}`
+  const delay =
+    typeof retryAfter === 'number'
+      ? retryAfter
+      : /^\d+$/.test(header)
+        ? +header * 1000
+        : Date.parse(header) - Date.now()
+  return delay > 0 ? Math.ceil(Math.min(delay, 2 ** 31)) : 0
+}
+
+function excerpt(body: unknown): string | undefined {
+  try {
+    return JSON.stringify(body)
+  } catch {
+    return undefined
+  }
+}
+
+function describe(thrown: unknown): Thrown {
+  return typeof thrown === 'object' && thrown !== null ? thrown : { message: String(thrown) }
+}
+
+/** Describes an error and its causes, for Go to judge. */
+export function putProblem(message: Message, thrown: unknown): Message {
+  let next = thrown
+  for (let depth = 0; depth < 8 && (depth === 0 || next); depth++) {
+    const error = describe(next)
+    const status = Number(error.status ?? error.response?.status ?? error.statusCode)
+    const body = storable(error.response?.data ?? error.body ?? error.data)
+    const text = (field: unknown): string | undefined => (typeof field === 'string' ? field : undefined)
+    message
+      .put(true)
+      .prose(text(error.name) ?? 'Error')
+      .prose(text(error.message) ?? (status ? `HTTP ${status}` : excerpt(error)))
+      .prose(text(error.code))
+      .put(Number.isInteger(status) && status >= 100 && status < 600 ? status : 0, retryAfter(error))
+      .value(body)
+      .prose(excerpt(body))
+    next = error.cause
+  }
+  return message.put(false)
+}
+
+/** ky and a thrown Response leave the body unread, and Go needs it to tell a busy 409 from a refusal. */
+export async function withBody(thrown: unknown): Promise<unknown> {
+  const error = describe(thrown)
+  const response = thrown instanceof Response ? thrown : error.response
+  if (!(response instanceof Response) || response.bodyUsed) return thrown
+  const text = await response.text().catch(() => '')
+  const { name, message, cause } = error
+  return { name, message, cause, status: response.status, headers: response.headers, body: parseLoosely(text) }
+}
+
+export function parseLoosely(text: string): unknown {
+  try {
+    return JSON.parse(text)
+  } catch {
+    return text || undefined
+  }
+}

@@ -1,0 +1,163 @@
+// What crosses the bridge. bridge/reader.go reads a Message; bridge/writer.go writes an Update.
+import { OutboxError, type OutboxErrorCode } from './errors.js'
+import type { Blocked, Key, Op, OutboxEntry, Row } from './types.js'
+import { volatile } from './values.js'
+
+export type Command =
+  | 'open'
+  | 'submit'
+  | 'land'
+  | 'hear'
+  | 'handle'
+  | 'attach'
+  | 'detach'
+  | 'sourceReady'
+  | 'sourceFailed'
+  | 'watch'
+  | 'online'
+  | 'retry'
+  | 'discard'
+  | 'flush'
+  | 'reset'
+  | 'claim'
+  | 'close'
+
+/** Names and keys cross as JSON text, which keeps any string whole and 1 apart from "1". */
+export const encode: (name: Key | null) => string = JSON.stringify
+export const decode: (text: string) => Key = JSON.parse
+
+const SEPARATOR = '\x1f'
+
+/** Fields of text, and the values that they refer to. */
+export class Message {
+  text = ''
+  values: unknown[] = []
+
+  /** Adds whole numbers, booleans, and text that has no control characters. */
+  put(...fields: (string | number | boolean | undefined)[]): this {
+    for (const field of fields) this.text += (field === true ? 1 : field === false ? 0 : (field ?? '')) + SEPARATOR
+    return this
+  }
+
+  prose(text: unknown): this {
+    return this.put(`${text ?? ''}`.slice(0, 2000).replaceAll(SEPARATOR, ' '))
+  }
+
+  value(value: unknown): this {
+    if (value !== undefined) this.values.push(value)
+    return this.put(value !== undefined)
+  }
+
+  list(fields: Set<string>): this {
+    this.put(fields.size)
+    for (const field of fields) this.text += field + SEPARATOR
+    return this
+  }
+
+  storedRow(key: Key | undefined, row: Row | undefined, version: unknown): this {
+    this.put(key === undefined ? '' : encode(key)).value(row)
+    return this.prose(version instanceof Date ? +version : version).put(volatile.has(row as Row))
+  }
+
+  append(other: Message): void {
+    this.text += other.text
+    for (const value of other.values) this.values.push(value)
+  }
+}
+
+/** An index into the values that come with an Update; -1 for none. */
+type ValueIndex = number
+
+export interface Failure {
+  code: OutboxErrorCode
+  message: string
+  cause?: { name: string; message: string; status: number; body: ValueIndex }
+}
+
+export interface Subject {
+  collection: string
+  key: string
+  action: string
+  op: Op | ''
+  value: ValueIndex
+}
+
+export interface RequestUpdate {
+  number: number
+  id: string
+  attempt: number
+  batch: boolean
+  flights: (Subject & { id: string; original: ValueIndex; metadata: ValueIndex })[]
+}
+
+/** A key, a ValueIndex and whether writes are pending, for each row. */
+export type RowList = (string | number | boolean)[]
+
+export interface CollectionUpdate {
+  collection: string
+  rows?: RowList
+  start: boolean
+  cursors?: { key: string; value: ValueIndex }[]
+  seed?: RowList
+  landed?: RowList
+  refetch: boolean
+  ready: boolean
+}
+
+export type EntryUpdate = Subject &
+  Pick<OutboxEntry, 'id' | 'status' | 'lane' | 'order' | 'attempts' | 'waitingFor' | 'createdAt'> & {
+    failure?: Failure
+  }
+
+export interface Update {
+  session: number
+  position: number
+  aborted?: number[]
+  requests?: RequestUpdate[]
+  aliases?: [string, string][]
+  stopped?: string[]
+  collections?: CollectionUpdate[]
+  entries?: EntryUpdate[]
+  removed?: string[]
+  listed: boolean
+  status?: { ready: boolean; leader: boolean; blocked: Blocked | ''; pending: number; inFlight: number; failed: number }
+  saved?: number[]
+  done?: { ticket: number; dropped: number; failure?: Failure }[]
+  fatal?: Failure
+}
+
+export type RowChange = [key: Key, row: Row | undefined, pending?: boolean]
+
+export function readRows(list: RowList | undefined, values: unknown[]): RowChange[] {
+  const rows: RowChange[] = []
+  for (let at = 0; list && at < list.length; at += 3) {
+    rows.push([decode(list[at] as string), values[list[at + 1] as number] as Row, list[at + 2] as boolean])
+  }
+  return rows
+}
+
+/** The fields that name a write, as handlers, `entries` and `migrate` see them. */
+export function readSubject(
+  subject: Subject,
+  value: unknown,
+): Pick<OutboxEntry, 'collection' | 'action' | 'op' | 'key' | 'row' | 'changes' | 'payload'> {
+  const { op } = subject
+  if (subject.action) return { action: decode(subject.action) as string, payload: value }
+  if (!op) return {}
+  const write = { collection: decode(subject.collection) as string, op, key: decode(subject.key) }
+  return op === 'delete' ? write : { ...write, [op === 'insert' ? 'row' : 'changes']: value }
+}
+
+export function readCause(
+  { cause }: Failure,
+  values: unknown[],
+): { name: string; message: string; status?: number; body?: unknown } | undefined {
+  if (!cause) return undefined
+  const { name, message, status, body } = cause
+  return { name, message, ...(status ? { status } : {}), ...(body < 0 ? {} : { body: values[body] }) }
+}
+
+export function readError(failure: Failure, values: unknown[]): OutboxError {
+  const cause = readCause(failure, values)
+  return new OutboxError(failure.code, failure.message, cause && { cause: Object.assign(new Error(), cause) })
+}

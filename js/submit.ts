@@ -1,0 +1,139 @@
+import type { PendingMutation, Transaction } from '@tanstack/db'
+import type { Attachment } from './attachment.js'
+import { type Engine, guarded } from './engine.js'
+import { invalid } from './errors.js'
+import type { Route } from './handlers.js'
+import { encode, Message, type RowChange } from './protocol.js'
+import { handOff } from './tanstack.js'
+import type { Row } from './types.js'
+import { Copier, mentionsInRow, mentionsWithin } from './values.js'
+
+/** A wrapped collection, as a write to it sees it. */
+export interface Target {
+  name: string
+  route: Route
+  canRefetch: boolean
+  attachment?: Attachment
+}
+
+export interface ActionCall {
+  name: string
+  lane: string | undefined
+  payload: unknown
+  copier: Copier
+}
+
+const OPS = { insert: 1, update: 2, delete: 3 }
+
+export function targetOf<T>(targets: WeakMap<object, T>, { collection }: PendingMutation): T {
+  const target = targets.get(collection)
+  if (target) return target
+  throw invalid(
+    `The collection "${collection.id}" is not this Outbox's. Wrap it with collectionOptions, or write to it separately.`,
+  )
+}
+
+/** Turns transactions into Entries, shows them, and waits until they are gone. */
+export class Submitter {
+  readonly targets: WeakMap<object, Target> = new WeakMap()
+  #engine: Engine
+  /** True once a transaction is saved; until then, who is waiting for that. */
+  #saving = new WeakMap<object, true | (() => void)[]>()
+
+  constructor(engine: Engine) {
+    this.#engine = engine
+  }
+
+  saved(transaction: Transaction): Promise<void> {
+    const state = this.#saving.get(transaction) ?? []
+    if (state === true) return Promise.resolve()
+    this.#saving.set(transaction, state)
+    return new Promise((resolve, reject) => {
+      state.push(resolve)
+      transaction.when('settled').then(() => resolve(), reject)
+    })
+  }
+
+  submit(transaction: Transaction, action?: ActionCall): Promise<unknown> {
+    const engine = this.#engine
+    if (engine.failure) throw engine.failure
+    const { mutations } = transaction
+    const drafts = new Message()
+    const shown = new Map<Attachment, RowChange[]>()
+    const mentions = new Set<string>()
+    const putWrite = (mutation: PendingMutation, copier: Copier): Target => {
+      const target = targetOf(this.targets, mutation)
+      const { type, key, optimistic } = mutation
+      if (typeof key === 'number' && !Number.isFinite(key))
+        throw invalid(`The key ${key} cannot be stored. Use a finite number.`)
+      const value =
+        type === 'delete'
+          ? undefined
+          : type === 'insert'
+            ? copier.row(mutation.modified, 'row')
+            : copier.row(mutation.changes, 'changes')
+      const keyText = encode(key)
+      drafts.put(target.name, keyText, OPS[type], !optimistic, !target.canRefetch).value(value)
+      const known = mentions.has(keyText)
+      mentionsInRow(mentions, mutation.original)
+      mentionsInRow(mentions, value)
+      if (!known) mentions.delete(keyText)
+      // A temp id has to be replaced however deep it lies, and is never there by chance.
+      for (const name in value) if (typeof value[name] === 'object') mentionsWithin(mentions, value[name], true)
+
+      const { attachment } = target
+      const before = attachment?.screen.rows.get(key)
+      if (attachment && optimistic && (before || type === 'insert')) {
+        const row: Row | undefined = type === 'update' ? { ...before, ...value } : value
+        const changes = shown.get(attachment) ?? []
+        shown.set(attachment, changes)
+        changes.push([key, row, true])
+      }
+      return target
+    }
+    const metadataOf = (copier: Copier, own: unknown): unknown => {
+      const shared = Object.keys(transaction.metadata).length ? transaction.metadata : undefined
+      return copier.value(own ?? shared, 'metadata')
+    }
+
+    if (action) {
+      const { copier, payload, lane } = action
+      drafts.put(1, mutations.length)
+      for (const mutation of mutations) putWrite(mutation, copier)
+      mentionsWithin(mentions, payload)
+      const metadata = metadataOf(copier, undefined)
+      drafts
+        .put(encode(action.name))
+        .value(payload)
+        .put(lane === undefined ? '' : `a${encode(lane)}`, true)
+      drafts.value(metadata).put(copier.bytes).list(mentions)
+    } else {
+      drafts.put(mutations.length)
+      for (const mutation of mutations) {
+        const copier = new Copier()
+        mentions.clear()
+        drafts.put(1)
+        const { route, name } = putWrite(mutation, copier)
+        const metadata = metadataOf(copier, mutation.metadata)
+        drafts.put('', false, route.ordered ? `c${name}` : '', route.fold === false)
+        drafts.value(metadata).put(copier.bytes).list(mentions)
+      }
+    }
+
+    // Nothing throws from here on. The command is queued before listeners run, since they may write too.
+    const gone = new Promise((resolve, reject) => {
+      const saved = (): void => {
+        const waiting = this.#saving.get(transaction)
+        this.#saving.set(transaction, true)
+        if (waiting !== true) for (const tell of waiting ?? []) tell()
+      }
+      engine.call('submit', { saved, resolve, reject }).put(!engine.updating).append(drafts)
+    })
+    for (const [attachment, changes] of shown) {
+      if (!engine.running) for (const [key] of changes) attachment.written.add(key)
+      attachment.screen.show(changes)
+    }
+    guarded(() => handOff(transaction))
+    return gone
+  }
+}

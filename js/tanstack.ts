@@ -1,0 +1,87 @@
+// What the shim needs of TanStack DB, for rows of any type, on 0.15 and 1.0 alike.
+import type { StandardSchemaV1 } from '@standard-schema/spec'
+import {
+  type Collection,
+  type CollectionConfig,
+  type SyncConfig,
+  type SyncConfigRes,
+  type Transaction,
+  withCollectionSyncConfigFactory,
+} from '@tanstack/db'
+import type { Key, Row } from './types.js'
+import { isPlain, withoutVirtual } from './values.js'
+
+export type AnyCollection = Collection<Row, Key>
+export type Config = CollectionConfig<Row, Key, StandardSchemaV1> & { id: string }
+export type Sync = SyncConfig<Row, Key>
+/** `markError` is 0.15's `fail`. */
+export type SyncParams = Parameters<Sync['sync']>[0] & { markError?: (error: unknown) => void }
+
+/** The utils by which a query collection is known. */
+export interface QueryUtils {
+  dataUpdatedAt: number
+  refetch(): Promise<unknown>
+  writeBatch(writes: () => void): Promise<void>
+  writeUpsert(rows: Row[]): Promise<void>
+  writeDelete(keys: Key[]): Promise<void>
+}
+
+export function isQuery(utils: object | undefined): utils is QueryUtils {
+  return !!utils && 'writeUpsert' in utils && 'dataUpdatedAt' in utils
+}
+
+export function syncResult(result: ReturnType<Sync['sync']>): SyncConfigRes {
+  return typeof result === 'function' ? { cleanup: result } : (result ?? {})
+}
+
+export function ignore(): void {}
+
+/**
+ * Makes a collection stop tracking a transaction whose writes it now has from sync.
+ * While one is tracked as persisting, the collection applies no sync at all, and each
+ * write costs time in proportion to those waiting. The transaction itself goes on waiting.
+ */
+export function handOff(transaction: Transaction): void {
+  transaction.setState('completed')
+  try {
+    transaction.touchCollection()
+  } finally {
+    transaction.setState('persisting')
+  }
+}
+
+/** Returns a schema that sees no virtual props, and nothing at all while `skip` says so. */
+export function shielded(schema: StandardSchemaV1 | undefined, skip?: () => boolean): StandardSchemaV1 | undefined {
+  const standard = schema?.['~standard']
+  if (!standard) return schema
+  const validate: typeof standard.validate = (value) =>
+    skip?.() ? { value } : standard.validate(isPlain(value) ? withoutVirtual(value) : value)
+  return Object.create(schema, { '~standard': { value: { ...standard, validate } } })
+}
+
+/** A source's options without the symbols that tie them to one collection. */
+export function ownOptions(source: Config): Config {
+  return Object.fromEntries(Object.entries(source)) as unknown as Config
+}
+
+/** Returns options whose utils are the source's, with getters intact, and `pacedUpdate`. */
+export function withUtils(
+  options: Config,
+  pacedUpdate: (key: Key, change: (draft: Row) => void) => Transaction,
+): Config {
+  const utils = Object.assign(Object.create(options.utils ?? null), { pacedUpdate })
+  // TanStack gives each collection its own copy of utils, and a way to start its sync.
+  const sync = withCollectionSyncConfigFactory({ ...options.sync }, (config, own, startSync) => {
+    const methods = own as Record<string, (...args: unknown[]) => unknown>
+    for (const name of ['pacedUpdate', 'writeInsert', 'writeUpdate', 'writeUpsert', 'writeDelete', 'writeBatch']) {
+      const method = methods[name]
+      if (!method) continue
+      methods[name] = (...args) => {
+        startSync()
+        return method.apply(own, args)
+      }
+    }
+    return config
+  })
+  return { ...options, utils, sync }
+}

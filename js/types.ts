@@ -1,0 +1,234 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec'
+import type {
+  Collection,
+  CollectionConfig,
+  MutationFn,
+  Strategy,
+  Transaction,
+  UtilsRecord,
+  WritableDeep,
+} from '@tanstack/db'
+import type { OutboxErrorCode } from './errors.js'
+
+export type Key = string | number
+export type Op = 'insert' | 'update' | 'delete'
+export type Row = Record<string, unknown>
+type Awaitable<T> = T | PromiseLike<T>
+
+/** Whether the device is online, for apps that know better than the browser. */
+export interface Connectivity {
+  isOnline(): boolean
+  subscribe(listener: () => void): () => void
+}
+
+/** A store in another process, as `sqliteStore` returns it. */
+export interface RemoteStore {
+  call(message: object): Promise<unknown>
+}
+
+export type WasmSource = string | URL | BufferSource | Response | WebAssembly.Module
+
+/** The part of an Entry that `migrate` sees and returns. */
+export interface MigratingEntry {
+  collection?: string
+  action?: string
+  op?: Op
+  key?: Key
+  // biome-ignore-start lint/suspicious/noExplicitAny: an earlier version's shapes have no types today
+  row?: any
+  changes?: any
+  payload?: any
+  // biome-ignore-end lint/suspicious/noExplicitAny: as above
+}
+
+export interface OutboxOptions {
+  /** Names the store, the lock and the channel. */
+  name: string
+  /** Whose writes these are, or `null` where nobody signs in. */
+  user: string | null
+  /** The app's data version, a whole number. Default 1. */
+  version?: number
+  /** Returns an older Entry with its `row`, `changes` or `payload` in today's shape. */
+  migrate?: (entry: MigratingEntry, fromVersion: number) => MigratingEntry
+  /** Default `'indexeddb'`. */
+  store?: 'indexeddb' | 'memory' | RemoteStore
+  /** Requests in the air at once. Default 16. */
+  concurrency?: number
+  /** How many thrown errors an Entry takes before it is `failed`. Default 1. */
+  maxAttempts?: number
+  connectivity?: Connectivity
+  /** `false` never asks the browser for persistent storage. */
+  persist?: boolean
+  /** Where the binary is. Default: beside this module. */
+  wasm?: WasmSource | PromiseLike<WasmSource>
+  /** `false` runs handlers at once, as plain TanStack DB does. */
+  enabled?: boolean
+}
+
+export type Blocked = 'offline' | 'unreachable' | 'unauthorized' | 'storage' | 'other-user'
+
+export interface OutboxStatus {
+  readonly ready: boolean
+  readonly leader: boolean
+  readonly blocked: Blocked | null
+  readonly pending: number
+  readonly inFlight: number
+  readonly failed: number
+}
+
+/** What a handler threw, or why the Outbox gave an Entry up. */
+export interface EntryError {
+  code: OutboxErrorCode
+  name: string
+  message: string
+  status?: number
+  body?: unknown
+}
+
+export interface OutboxEntry {
+  id: string
+  status: 'pending' | 'in-flight' | 'failed'
+  /** Names the Entry's Lane. */
+  lane: string
+  /** The Entry's place in the queue: lower goes first. */
+  order: number
+  collection?: string
+  action?: string
+  op?: Op
+  key?: Key
+  row?: Row
+  changes?: Row
+  payload?: unknown
+  attempts: number
+  error?: EntryError
+  /** The ids of the nearest earlier Entries that must go first. */
+  waitingFor?: string[]
+  /** Milliseconds since 1970. */
+  createdAt: number
+}
+
+export interface RequestOptions extends RequestInit {
+  /** Milliseconds until the request counts as unreachable. */
+  timeout?: number
+}
+
+/** `fetch` for JSON APIs. Resolves with the parsed reply. */
+// biome-ignore lint/suspicious/noExplicitAny: as with Response.json(), the caller knows the reply's type
+export type FlightRequest = <Reply = any>(
+  method: string,
+  url: string | URL,
+  body?: unknown,
+  init?: RequestOptions,
+) => Promise<Reply>
+
+export interface Flight {
+  /** The idempotency key: the same each time this Flight is flown. */
+  id: string
+  attempt: number
+  user: string | null
+  signal: AbortSignal
+  metadata?: unknown
+  request: FlightRequest
+}
+
+export type BatchWrite<T, TKey> = { id: string; key: TKey; metadata?: unknown } & (
+  | { op: 'insert'; row: T; changes?: undefined; original?: undefined }
+  | { op: 'update'; row?: undefined; changes: Partial<T>; original: T }
+  | { op: 'delete'; row?: undefined; changes?: undefined; original: T }
+)
+
+// biome-ignore lint/suspicious/noConfusingVoidType: a handler may have no return statement
+type Returns<T> = Awaitable<T | undefined | void>
+
+export interface CollectionHandlers<T extends object = Row, TKey extends Key = Key> {
+  /** May return the row that the server stored. Another key in it replaces a temp id. */
+  onInsert?: (write: Flight & { key: TKey; row: T }) => Returns<T | Response>
+  /** May return the row that the server stored. */
+  onUpdate?: (write: Flight & { key: TKey; changes: Partial<T>; original: T }) => Returns<T | Response>
+  onDelete?: (write: Flight & { key: TKey; original: T }) => unknown
+  /** Instead of the three. Returns nothing, or one result for each write. */
+  onBatch?: (writes: BatchWrite<T, TKey>[], flight: Flight) => Returns<(T | Error | undefined | null)[] | Response>
+  /** Default 100. */
+  batchSize?: number
+  /** `false` sends every write on its own. */
+  fold?: boolean
+  /** `true` puts the whole collection in one Lane. */
+  ordered?: boolean
+  /** The server's stamp. An older row never replaces a newer. */
+  rowVersion?: (row: T) => number | bigint | string | Date | null | undefined
+  /** Paces `utils.pacedUpdate` when the Outbox is not enabled. */
+  pacing?: Strategy
+}
+
+export type PacedUtils<TInput, TKey> = {
+  pacedUpdate: (key: TKey, change: (draft: WritableDeep<TInput>) => void) => Transaction
+}
+
+type InputOf<T, TSchema> = [TSchema] extends [never]
+  ? T
+  : TSchema extends StandardSchemaV1
+    ? StandardSchemaV1.InferInput<TSchema>
+    : T
+
+/** What `collectionOptions` returns, for `createCollection`. */
+export type OutboxCollectionOptions<
+  T extends object,
+  TKey extends Key,
+  TSchema extends StandardSchemaV1,
+  TUtils extends UtilsRecord,
+> = Omit<CollectionConfig<T, TKey, TSchema, TUtils & PacedUtils<InputOf<T, TSchema>, TKey>>, 'utils' | 'schema'> & {
+  utils: TUtils & PacedUtils<InputOf<T, TSchema>, TKey>
+} & ([TSchema] extends [never] ? { schema?: never } : { schema: TSchema })
+
+export interface OfflineActionOptions<TPayload> {
+  /** Stored with each Entry, so keep it the same from release to release. */
+  name: string
+  /** Entries with the same Lane go one at a time. Default: one Lane for the name. */
+  lane?: (payload: TPayload) => string
+  onMutate: (payload: TPayload) => void
+  mutationFn: (payload: TPayload, flight: Flight) => unknown
+}
+
+export interface Outbox {
+  /** Resolves when the wasm runs and stored Entries are on screen. */
+  readonly ready: Promise<void>
+  readonly status: OutboxStatus
+  /** The unsent and failed Entries. Read-only, and synced only while used. */
+  readonly entries: Collection<OutboxEntry, string>
+  /** For TanStack's `createTransaction`: enqueues its mutations in one commit. */
+  // biome-ignore lint/suspicious/noExplicitAny: fits a transaction over any rows
+  readonly mutationFn: MutationFn<any>
+  collectionOptions<
+    T extends object,
+    TKey extends Key,
+    TSchema extends StandardSchemaV1 = never,
+    TUtils extends UtilsRecord = Record<never, never>,
+  >(
+    source: CollectionConfig<T, TKey, TSchema, TUtils>,
+    handlers: NoInfer<CollectionHandlers<T, TKey>>,
+  ): OutboxCollectionOptions<T, TKey, TSchema, TUtils>
+  createOfflineAction<TSchema extends StandardSchemaV1>(
+    options: OfflineActionOptions<StandardSchemaV1.InferOutput<TSchema>> & { schema: TSchema },
+  ): (payload: StandardSchemaV1.InferInput<TSchema>) => Transaction
+  createOfflineAction<TPayload = void>(
+    options: OfflineActionOptions<TPayload> & { schema?: undefined },
+  ): (payload: TPayload) => Transaction
+  /** Resolves when the write is committed to the store. */
+  // biome-ignore lint/suspicious/noExplicitAny: fits a transaction over any rows
+  saved(transaction: Transaction<any>): Promise<void>
+  /** A `temp_<uuid>` key, for backends that assign ids. */
+  tempId(): string
+  subscribe(listener: (status: OutboxStatus) => void): () => void
+  /** Puts a failed Entry back, with those that failed with it or because of it. */
+  retry(id: string): Promise<void>
+  /** Drops a failed Entry, or a pending one that never flew. */
+  discard(id: string): Promise<void>
+  /** Tries now. Resolves when nothing is pending or in flight. */
+  flush(): Promise<void>
+  /** Switches in place. The earlier user's unsent writes stay stored for them. */
+  setUser(user: string | null): Promise<void>
+  /** Wipes this user's data in every tab. Resolves with the number of unsent writes dropped. */
+  reset(): Promise<number>
+  /** Stops this tab's part. Stored Entries stay. */
+  close(): Promise<void>
+}

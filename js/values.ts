@@ -1,0 +1,175 @@
+import { invalid, OutboxError } from './errors.js'
+import type { Row } from './types.js'
+
+const MAX_DEPTH = 200
+const MAX_BYTES = 100 * 2 ** 20
+const VIRTUAL = new Set(['$hasPendingWrites', '$synced', '$origin', '$key', '$collectionId'])
+
+/** Rows from the server that hold something a store would lose. They are shown, and not stored. */
+export const volatile: WeakSet<object> = new WeakSet()
+
+export function isPlain(value: unknown): value is Row {
+  if (typeof value !== 'object' || value === null) return false
+  const prototype = Object.getPrototypeOf(value)
+  return prototype === null || Object.getPrototypeOf(prototype) === null
+}
+
+function setField(row: Row, name: string, value: unknown): void {
+  if (name !== '__proto__') row[name] = value
+  else Object.defineProperty(row, name, { value, enumerable: true, writable: true, configurable: true })
+}
+
+export function withoutVirtual(row: Row): Row {
+  return Object.fromEntries(Object.entries(row).filter(([name]) => !VIRTUAL.has(name)))
+}
+
+/** Copies values as plain data, and refuses what would not come back from a store as it went in. */
+export class Copier {
+  bytes = 0
+  #path: unknown[] = []
+
+  /** Copies a row or its changes, without TanStack's virtual props. */
+  row(row: object, name: string): Row {
+    this.#path = [name]
+    if (!isPlain(row)) this.#refuse(row)
+    return this.#fields(row as Row, true)
+  }
+
+  value<T>(value: T, name: string): T {
+    this.#path = [name]
+    return this.#copy(value) as T
+  }
+
+  #where(): string {
+    return this.#path.slice(0, 12).join('.')
+  }
+
+  #count(bytes: number): void {
+    this.bytes += bytes
+    if (this.bytes > MAX_BYTES) {
+      throw new OutboxError(
+        'limit',
+        `One write may hold 100 MB, and this one passes that at ${this.#where()}. Split it.`,
+      )
+    }
+  }
+
+  #refuse(value: unknown): never {
+    const kind = typeof value === 'object' ? `an instance of ${value?.constructor?.name}` : `a ${typeof value}`
+    throw invalid(`${this.#where()} is ${kind}, which would not survive being stored. Turn it into plain data first.`)
+  }
+
+  #child(name: unknown, value: unknown): unknown {
+    if (this.#path.push(name) > MAX_DEPTH + 1) {
+      throw new OutboxError('limit', `${this.#where()}… is nested over 200 deep, or contains itself. Flatten it.`)
+    }
+    const copy = this.#copy(value)
+    this.#path.pop()
+    return copy
+  }
+
+  #fields(row: Row, isRow: boolean): Row {
+    const copy: Row = {}
+    for (const name of Object.keys(row)) {
+      if (!isRow || name[0] !== '$' || !VIRTUAL.has(name)) setField(copy, name, this.#child(name, row[name]))
+    }
+    return copy
+  }
+
+  #copy(value: unknown): unknown {
+    this.#count(typeof value === 'string' ? value.length : 8)
+    if (typeof value === 'function' || typeof value === 'symbol') this.#refuse(value)
+    if (typeof value !== 'object' || value === null) return value
+    if (isPlain(value)) return this.#fields(value, '$collectionId' in value && '$hasPendingWrites' in value)
+    // Reading through a reactive proxy gives its plain data; structuredClone would throw.
+    switch (value.constructor) {
+      case Array:
+        return Array.from(value as unknown[], (item, at) => this.#child(at, item))
+      case Map:
+        return new Map(
+          Array.from(value as Map<unknown, unknown>, ([key, item], at) => [
+            this.#child(at, key),
+            this.#child(at, item),
+          ]),
+        )
+      case Set:
+        return new Set(Array.from(value as Set<unknown>, (item, at) => this.#child(at, item)))
+      case Date:
+        return new Date(+value)
+      case RegExp:
+        return new RegExp(value as RegExp)
+      case Blob:
+      case File:
+        this.#count((value as Blob).size)
+        return value
+    }
+    const buffer = ArrayBuffer.isView(value) ? value.buffer : value
+    if (buffer instanceof ArrayBuffer) {
+      this.#count((value as ArrayBuffer).byteLength)
+      // A view's clone would take its whole buffer along.
+      const copy = structuredClone((value as Partial<Uint8Array>).slice?.(0) ?? value)
+      if (copy.constructor === value.constructor) return copy
+    }
+    return this.#refuse(value)
+  }
+}
+
+/** A copy of a value, or undefined if it could not be stored. */
+export function storable<T>(value: T): T | undefined {
+  try {
+    return new Copier().value(value, '')
+  } catch {
+    return undefined
+  }
+}
+
+/** A copy of a server's row, marked as volatile if it could not be stored. */
+export function serverRow(row: object): Row {
+  try {
+    return new Copier().row(row, '')
+  } catch {
+    const shown = withoutVirtual(row as Row)
+    volatile.add(shown)
+    return shown
+  }
+}
+
+/** Keys are JSON text in Go, so that 1 and "1" differ. It hashes only the start of a long one. */
+function mention(found: Set<string>, value: unknown): void {
+  if (typeof value === 'string') found.add(JSON.stringify(value.slice(0, 256)))
+  else if (typeof value === 'number') found.add(`${value}`)
+}
+
+/** Adds the values in a row's fields and array fields. */
+export function mentionsInRow(found: Set<string>, row: object | undefined): void {
+  for (const name in row) {
+    const value = (row as Row)[name]
+    if (name[0] === '$' && VIRTUAL.has(name)) continue
+    if (Array.isArray(value) || value instanceof Set) for (const item of value) mention(found, item)
+    else mention(found, value)
+  }
+}
+
+/** Adds the values anywhere in a copied payload. With tempOnly, only temp ids. */
+export function mentionsWithin(found: Set<string>, value: unknown, tempOnly = false): void {
+  if (typeof value !== 'object') {
+    if (!tempOnly || (typeof value === 'string' && value.startsWith('temp_'))) mention(found, value)
+  } else if (isPlain(value)) {
+    for (const name in value) {
+      mentionsWithin(found, name, true)
+      mentionsWithin(found, value[name], tempOnly)
+    }
+  } else if (Array.isArray(value) || value instanceof Set || value instanceof Map) {
+    for (const item of value) mentionsWithin(found, item, tempOnly)
+  }
+}
+
+/** Replaces temp ids, wherever they stand. */
+export function rekeyed(value: unknown, keys: Map<unknown, unknown>): unknown {
+  const follow = (item: unknown): never => rekeyed(item, keys) as never
+  if (typeof value === 'string') return keys.get(value) ?? value
+  if (Array.isArray(value)) return value.map(follow)
+  if (value instanceof Set) return new Set(Array.from(value, follow))
+  if (value instanceof Map) return new Map(Array.from(value, follow))
+  return isPlain(value) ? Object.fromEntries(Object.entries(value).map(follow)) : value
+}
