@@ -16,9 +16,14 @@ interface Thrown {
   cause?: unknown
 }
 
+function headerOf({ headers, response }: Thrown, name: string): string {
+  return `${(response?.headers ?? headers)?.get?.(name) ?? ''}`
+}
+
 /** Retry-After is a number of seconds or a date. */
-function retryAfter({ retryAfter, headers, response }: Thrown): number {
-  const header = `${(response?.headers ?? headers)?.get?.('retry-after')}`
+function retryAfter(error: Thrown): number {
+  const { retryAfter } = error
+  const header = headerOf(error, 'retry-after')
   const delay =
     typeof retryAfter === 'number'
       ? retryAfter
@@ -55,7 +60,7 @@ export function putProblem(message: Message, thrown: unknown): Message {
       .prose(text(error.code))
       .put(Number.isInteger(status) && status >= 100 && status < 600 ? status : 0, retryAfter(error))
       .value(body)
-      .prose(excerpt(body))
+      .prose(`${headerOf(error, 'link')} ${excerpt(body) ?? ''}`)
     next = error.cause
   }
   return message.put(false)

@@ -45,6 +45,8 @@ export async function readReply(response: Response, isDelete: boolean): Promise<
   const { status, headers } = response
   const text = response.bodyUsed ? '' : await response.text()
   const body = parseLoosely(text)
+  // A redirect keeps PATCH and DELETE, which a sign-in page answers with 404 or 405.
+  if (response.redirected) refusePage(headers.get('content-type'), body)
   if (isDelete && (status === 404 || status === 410)) return undefined
   if (!response.ok) {
     if (!status) throw new OutboxUnreachable('The reply was opaque, so it proves nothing.')
@@ -59,7 +61,7 @@ export async function readReply(response: Response, isDelete: boolean): Promise<
 
 /** removed names the fields that this Flight's updates have removed. */
 export function createRequest({ id, user, signal }: Omit<Flight, 'request'>, removed: string[]): FlightRequest {
-  const sent: string[] = []
+  const sent: [target: string, body: unknown][] = []
   return async <Reply>(verb: string, url: string | URL, data?: unknown, init: RequestOptions = {}): Promise<Reply> => {
     const method = verb.toUpperCase()
     const headers = new Headers(init.headers)
@@ -71,8 +73,9 @@ export function createRequest({ id, user, signal }: Omit<Flight, 'request'>, rem
     provide('Accept', 'application/json')
     if (method !== 'GET' && method !== 'HEAD') {
       // A handler's second write needs its own key, or the server would replay the first.
-      const what = `${method} ${url} ${body}`
-      const number = sent.includes(what) ? sent.indexOf(what) : sent.push(what) - 1
+      const target = `${method} ${url}`
+      let number = sent.findIndex((earlier) => earlier[0] === target && earlier[1] === body)
+      if (number < 0) number = sent.push([target, body]) - 1
       // The header is a Structured Fields string, so it is quoted.
       provide('Idempotency-Key', `"${id}${number ? `.${number}` : ''}"`)
     }

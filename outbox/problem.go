@@ -15,7 +15,7 @@ type Problem struct {
 	Status     int
 	RetryAfter time.Duration
 	Body       Value
-	// Excerpt is the start of the body as text.
+	// Excerpt is the Link header and the start of the body, as text.
 	Excerpt string
 	Cause   *Problem
 }
@@ -36,7 +36,9 @@ var (
 	// What response.json() throws for a captive portal's page.
 	portalWording = []string{"token '<'", "token <", "unexpected character at line 1 column 1", "did not match the expected pattern"}
 	// A 409 that says that the first request with this key is still running.
-	busyWording = []string{"outstanding", "in progress", "in_progress", "being processed", "still processing", "idempoten"}
+	busyWording = []string{"outstanding", "in progress", "in_progress", "being processed", "still processing"}
+	// A 409 that says that the key was used with another body, which waiting does not mend.
+	reuseWording = []string{"different", "mismatch", "reuse", "already used"}
 )
 
 func containsAny(text string, parts []string) bool {
@@ -56,9 +58,18 @@ func (p *Problem) isBusy() bool {
 	case 408, 425, 429:
 		return true
 	case 409:
-		return p.RetryAfter > 0 || containsAny(p.Excerpt, busyWording)
+		return p.RetryAfter > 0 || speaksOfRunningRequest(p.Excerpt)
 	}
 	return p.Status >= 500
+}
+
+// speaksOfRunningRequest tells a busy key from a conflict such as "the order is in progress".
+func speaksOfRunningRequest(text string) bool {
+	about := func(word string) bool { return containsAny(text, []string{word}) }
+	if containsAny(text, busyWording) {
+		return about("request") || about("idempoten") || about("key")
+	}
+	return about("idempoten") && !containsAny(text, reuseWording)
 }
 
 // A diagnosis is what a Problem and its causes add up to.
