@@ -20,9 +20,13 @@ node_modules/.package-lock.json: package-lock.json
 wasm_exec.js: $(shell go env GOROOT)/lib/wasm/wasm_exec.js
 	install -m 644 $< $@
 
+# Inlining adds about 50 KB to the download. Only the allocator and maps are hot enough to keep it.
+INLINING := -gcflags=all=-l -gcflags=runtime= -gcflags=internal/runtime/...=
+
 dist/outbox.wasm: $(GO_SOURCES) wasm_exec.js
-	$(WASM) go build -trimpath -ldflags='-s -w -X main.release=$(RELEASE)' -o $@ ./cmd/wasm
-	@touch $@
+	rm -f $@
+	$(WASM) go build -trimpath $(INLINING) -ldflags='-s -w -X main.release=$(RELEASE)' -o $@ ./cmd/wasm
+	node scripts/join-segments.mjs $@
 
 dist/index.js: $(SHIM_SOURCES) dist/outbox.wasm | node_modules/.package-lock.json
 	node scripts/build.mjs '$(RELEASE)'

@@ -1,6 +1,9 @@
 package outbox
 
 import (
+	"bytes"
+	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
@@ -126,11 +129,18 @@ func (e *entry) foldable() bool { return !e.Solo && e.Metadata == nil && !e.isAc
 // weight is the Entry's share of the log, in units of one small row.
 func (e *entry) weight() int { return 1 + e.Bytes/1024 }
 
-func byOrder(a, b *entry) int {
-	if a.order < b.order {
-		return -1
+func byOrder(a, b *entry) int { return cmp.Compare(a.order, b.order) }
+
+func compareIDs(a, b ID) int { return bytes.Compare(a[:], b[:]) }
+
+// sortedKeys makes a walk over a map the same each time. It sorts pointers,
+// because each other type would add a copy of the sort to the wasm.
+func sortedKeys[K comparable, V any](m map[K]V, compare func(a, b K) int) (keys []*K) {
+	for key := range m {
+		keys = append(keys, &key)
 	}
-	return 1
+	slices.SortFunc(keys, func(a, b *K) int { return compare(*a, *b) })
+	return keys
 }
 
 // A flight is sealed: whenever it flies, it has this id and these members.

@@ -1,7 +1,7 @@
 package outbox
 
 import (
-	"sort"
+	"slices"
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
 )
@@ -144,18 +144,14 @@ func (d *drainer) fillBatch(next *departure, from *route, handler Handler, last 
 		}
 	}
 	// A snapshot restores a batch in this order, and its body must not change.
-	sort.Sort(byHead{op.seals, next.heads})
-}
-
-type byHead struct {
-	seals []seal
-	heads []*entry
-}
-
-func (b byHead) Len() int           { return len(b.seals) }
-func (b byHead) Less(i, j int) bool { return b.heads[i].order < b.heads[j].order }
-func (b byHead) Swap(i, j int) {
-	b.seals[i], b.seals[j], b.heads[i], b.heads[j] = b.seals[j], b.seals[i], b.heads[j], b.heads[i]
+	seals := map[*entry]seal{}
+	for i, head := range next.heads {
+		seals[head] = op.seals[i]
+	}
+	slices.SortFunc(next.heads, byOrder)
+	for i, head := range next.heads {
+		op.seals[i] = seals[head]
+	}
 }
 
 // follower returns the next Entry in last's Lane, if it can go in the same batch.

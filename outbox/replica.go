@@ -2,7 +2,6 @@ package outbox
 
 import (
 	"cmp"
-	"sort"
 	"strconv"
 	"strings"
 )
@@ -126,10 +125,9 @@ func (tb *table) setCursors(cursors []Cursor) {
 }
 
 func (tb *table) cursorList() (cursors []Cursor) {
-	for key, value := range tb.cursors {
-		cursors = append(cursors, Cursor{key, value})
+	for _, key := range sortedKeys(tb.cursors, strings.Compare) {
+		cursors = append(cursors, Cursor{*key, tb.cursors[*key]})
 	}
-	sort.Slice(cursors, func(i, j int) bool { return cursors[i].Key < cursors[j].Key })
 	return cursors
 }
 

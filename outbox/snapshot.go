@@ -1,10 +1,5 @@
 package outbox
 
-import (
-	"bytes"
-	"sort"
-)
-
 // pageSize bounds what one damaged record can take with it.
 const pageSize = 1000
 
@@ -16,13 +11,8 @@ func (t *Tab) snapshot(withReplica bool) (pages []Record, ledgerPages int) {
 	for _, e := range l.sorted() {
 		ops = append(ops, &restoreEntry{e})
 	}
-	receipts := make([]ID, 0, len(l.receipts))
-	for id := range l.receipts {
-		receipts = append(receipts, id)
-	}
-	sort.Slice(receipts, func(i, j int) bool { return bytes.Compare(receipts[i][:], receipts[j][:]) < 0 })
-	for _, id := range receipts {
-		ops = append(ops, &restoreReceipt{id, l.receipts[id]})
+	for _, id := range sortedKeys(l.receipts, compareIDs) {
+		ops = append(ops, &restoreReceipt{*id, l.receipts[*id]})
 	}
 	for _, alias := range l.aliases.order {
 		ops = append(ops, &restoreAlias{alias})

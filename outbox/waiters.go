@@ -1,9 +1,8 @@
 package outbox
 
 import (
-	"bytes"
+	"cmp"
 	"slices"
-	"sort"
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
 )
@@ -119,17 +118,12 @@ func (t *Tab) resolve(id ID, failure *Failure) {
 	}
 }
 
-func (t *Tab) awaited() []ID {
-	ids := make([]ID, 0, len(t.waiting))
-	for id := range t.waiting {
-		ids = append(ids, id)
+func (t *Tab) awaited() (ids []ID) {
+	for _, id := range sortedKeys(t.waiting, func(a, b ID) int {
+		return cmp.Or(cmp.Compare(t.waiting[a].ticket, t.waiting[b].ticket), compareIDs(a, b))
+	}) {
+		ids = append(ids, *id)
 	}
-	sort.Slice(ids, func(i, j int) bool {
-		if a, b := t.waiting[ids[i]].ticket, t.waiting[ids[j]].ticket; a != b {
-			return a < b
-		}
-		return bytes.Compare(ids[i][:], ids[j][:]) < 0
-	})
 	return ids
 }
 
