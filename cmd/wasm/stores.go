@@ -10,6 +10,7 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/bridge"
 	"github.com/wasm-outbox/wasm-outbox/channel"
 	"github.com/wasm-outbox/wasm-outbox/idbstore"
+	"github.com/wasm-outbox/wasm-outbox/ipcstore"
 	"github.com/wasm-outbox/wasm-outbox/jsvalue"
 	"github.com/wasm-outbox/wasm-outbox/leader"
 	"github.com/wasm-outbox/wasm-outbox/memstore"
@@ -33,7 +34,13 @@ func (s *stores) open(options *bridge.Options) outbox.Env {
 	if !supported {
 		return outbox.Env{Store: unsupported{s.memory.Open(user)}}
 	}
-	store := idbstore.New(name, user, s.values)
+	var store outbox.Store
+	if options.Store == "remote" {
+		options.Persist = false // the browser cannot evict another process's file
+		store = ipcstore.New(s.host, name, user, s.values)
+	} else {
+		store = idbstore.New(name, user, s.values)
+	}
 	return outbox.Env{Store: collecting{store}, Lock: lock, Doorbell: channel.New("wasm-outbox:[" + name + "]")}
 }
 

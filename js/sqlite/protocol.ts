@@ -1,0 +1,54 @@
+// What crosses between the renderer and the main process: only strings, numbers,
+// booleans and Uint8Arrays, in plain objects and arrays.
+
+export const PROTOCOL = 1
+
+export const OPS = ['claim', 'read', 'append', 'compact', 'drop', 'reset'] as const
+
+/** A record's values as JSON text, and the binary data that the text points into. */
+export interface Encoded {
+  text: string
+  bytes: Uint8Array
+}
+
+export interface WireRecord extends Encoded {
+  head: Uint8Array
+}
+
+export interface Address {
+  seq: number
+  page: number
+}
+
+/** One call of outbox.Store. An op ignores the fields that it does not need. */
+export interface Message {
+  protocol: typeof PROTOCOL
+  op: (typeof OPS)[number]
+  /** The main side's epoch as last heard, or '' to start a new one. */
+  epoch: string
+  name: string
+  user: string
+  life: string
+  resets: number
+  /** Where to read after, or to compact through. */
+  seq: number
+  records: WireRecord[]
+  addresses: [seq: number, page: number][]
+}
+
+export interface Tail {
+  outcome: 'done'
+  life: string
+  resets: number
+  otherUser: boolean
+  appended: number
+  records: (Address & WireRecord)[]
+}
+
+/** Nothing was changed, unless it is `unsure`. A reply, since Electron keeps only a thrown error's message. */
+export interface Refusal {
+  outcome: 'stale' | 'full' | 'unsupported' | 'failed' | 'unsure'
+  reason: string
+}
+
+export type Reply = Tail | Refusal | { outcome: 'late'; epoch: string }

@@ -1,0 +1,65 @@
+/** The part of a better-sqlite3 database that is used. */
+export interface SqliteDatabase {
+  readonly inTransaction: boolean
+  exec(sql: string): unknown
+  prepare(sql: string): SqliteStatement
+  transaction<Result>(run: () => Result): { deferred(): Result; immediate(): Result }
+}
+
+export interface SqliteStatement {
+  safeIntegers(on: boolean): SqliteStatement
+  run(...parameters: unknown[]): unknown
+  get(...parameters: unknown[]): unknown
+  all(...parameters: unknown[]): unknown[]
+}
+
+/** Kept in a table, since PRAGMA user_version is the app's. */
+const FORMAT = 1
+
+const TABLES = `
+  CREATE TABLE IF NOT EXISTS wasm_outbox_stores (
+    name TEXT NOT NULL,
+    user TEXT NOT NULL,
+    life TEXT NOT NULL,
+    resets INTEGER NOT NULL DEFAULT 0,
+    last_seq INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (name, user)
+  ) STRICT;
+  CREATE TABLE IF NOT EXISTS wasm_outbox_current_users (
+    name TEXT PRIMARY KEY,
+    user TEXT NOT NULL
+  ) STRICT;
+  CREATE TABLE IF NOT EXISTS wasm_outbox_log (
+    life TEXT NOT NULL,
+    seq INTEGER NOT NULL,
+    page INTEGER NOT NULL,
+    head BLOB NOT NULL,
+    text TEXT NOT NULL,
+    bytes BLOB NOT NULL,
+    PRIMARY KEY (life, seq, page)
+  ) STRICT`
+
+/** In WAL mode only FULL syncs every commit, and on macOS only fullfsync reaches the disk. */
+export const DURABLE = 'PRAGMA synchronous = FULL; PRAGMA fullfsync = ON'
+
+/** Plain numbers, also where the app has chosen BigInts. */
+export function prepare(database: SqliteDatabase, sql: string): SqliteStatement {
+  return database.prepare(sql).safeIntegers(false)
+}
+
+/** Sets the database up. Returns false, and leaves the tables alone, if a newer release made them. */
+export function applySchema(database: SqliteDatabase): boolean {
+  database.exec(`PRAGMA busy_timeout = 30000; PRAGMA journal_mode = WAL; ${DURABLE}`)
+  return database
+    .transaction(() => {
+      database.exec('CREATE TABLE IF NOT EXISTS wasm_outbox_format (version INTEGER NOT NULL) STRICT')
+      const stored = prepare(database, 'SELECT version FROM wasm_outbox_format').get() as
+        | { version: number }
+        | undefined
+      if (stored && stored.version > FORMAT) return false
+      if (!stored) database.exec(`INSERT INTO wasm_outbox_format VALUES (${FORMAT})`)
+      database.exec(TABLES)
+      return true
+    })
+    .immediate()
+}
