@@ -32,6 +32,9 @@ func (t *Tab) left(e *entry) {
 	}
 	if t.drainer != nil {
 		t.drainer.consider(t.ledger.index.first(e.lane()))
+		for _, write := range e.Writes {
+			t.drainer.consider(t.ledger.index.first(rowSlot(write.RowID)))
+		}
 		for _, parked := range e.parked {
 			t.drainer.consider(parked)
 		}
