@@ -48,7 +48,8 @@ export function createOutbox(options: OutboxOptions): Outbox {
     get entries() {
       return core.entries.collection
     },
-    collectionOptions: (source, handlers) => core.collectionOptions(source as never, handlers as never) as never,
+    collectionOptions: (source: unknown, handlers: unknown) =>
+      core.collectionOptions(source as never, handlers as never) as never,
     createOfflineAction: (action: unknown) => core.createOfflineAction(action as never),
     mutationFn: async ({ transaction }) => void (await core.persist(transaction as never)),
     saved: (transaction) => core.saved(transaction),

@@ -198,6 +198,11 @@ export interface Outbox {
   /** For TanStack's `createTransaction`: enqueues its mutations in one commit. */
   // biome-ignore lint/suspicious/noExplicitAny: fits a transaction over any rows
   readonly mutationFn: MutationFn<any>
+  // Without this overload, a source that says `schema?: never` would get any schema.
+  collectionOptions<T extends object, TKey extends Key, TUtils extends UtilsRecord = Record<never, never>>(
+    source: CollectionConfig<T, TKey, never, TUtils> & { schema?: never },
+    handlers: NoInfer<CollectionHandlers<T, TKey>>,
+  ): OutboxCollectionOptions<T, TKey, never, TUtils>
   collectionOptions<
     T extends object,
     TKey extends Key,
