@@ -113,6 +113,7 @@ export class Durable implements Owner, EngineListener {
       this.engine.fail(readError(update.fatal, values))
       return
     }
+    this.#submitter.handOff()
     const positionBefore = this.position
     this.position = update.position
     this.previewing = false
@@ -235,6 +236,7 @@ export class Durable implements Owner, EngineListener {
       return this.ready
     }
     this.engine.call('close', { resolve: ignore, reject: ignore })
+    this.#submitter.handOff()
     this.#user = user
     this.position = 0
     this.#aliases.clear()

@@ -1,6 +1,7 @@
 import { type Collection, createCollection } from '@tanstack/db'
 import { guarded } from './engine.js'
 import { type EntryUpdate, readCause, readSubject, type Update } from './protocol.js'
+import { publish } from './screen.js'
 import type { SyncParams } from './tanstack.js'
 import type { OutboxEntry } from './types.js'
 
@@ -52,22 +53,17 @@ export class EntryList {
 
   update({ entries = [], removed = [], listed }: Update, values: unknown[]): void {
     if (!this.params) return
-    const { begin, write, commit, markReady } = this.params
-    if (entries.length + removed.length) {
-      begin()
-      for (const entry of entries) write({ type: 'update', value: { ...readEntry(entry, values) } })
-      for (const key of removed) write({ type: 'delete', key })
-      guarded(commit)
-    }
-    if (listed) guarded(markReady)
+    publish(this.params, [
+      ...entries.map((entry) => ({ type: 'update', value: readEntry(entry, values) })),
+      ...removed.map((key) => ({ type: 'delete', key })),
+    ])
+    if (listed) guarded(this.params.markReady)
   }
 
   /** Starts again, for another user. */
   restart(): void {
     if (!this.params) return
-    this.params.begin()
-    this.params.truncate({ markReady: false })
-    guarded(this.params.commit)
+    publish(this.params)
     this.#watch(true)
   }
 }

@@ -32,7 +32,9 @@ export function gather(
 }
 
 function merge(layers: Row[]): Row {
-  const merged = layers.reduce((row, changes) => ({ ...row, ...changes }))
+  // Object.assign would take a field named __proto__ for the prototype.
+  let merged: Row = {}
+  for (const layer of layers) merged = { ...merged, ...layer }
   if (layers.some((layer) => volatile.has(layer))) volatile.add(merged)
   return merged
 }

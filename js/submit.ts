@@ -1,11 +1,12 @@
 import type { PendingMutation, Transaction } from '@tanstack/db'
 import type { Attachment } from './attachment.js'
-import { type Engine, guarded } from './engine.js'
+import type { Engine } from './engine.js'
 import { invalid } from './errors.js'
 import type { Route } from './handlers.js'
-import { encode, Message, type RowChange } from './protocol.js'
+import { encode, Message } from './protocol.js'
+import type { Screen } from './screen.js'
 import { handOff } from './tanstack.js'
-import type { Row } from './types.js'
+import type { Key, Row } from './types.js'
 import { Copier, mentionsInRow, mentionsWithin } from './values.js'
 
 /** A wrapped collection, as a write to it sees it. */
@@ -23,6 +24,9 @@ export interface ActionCall {
   copier: Copier
 }
 
+/** A hand-off costs as much as a write, and each tracked transaction adds a little to every write. */
+const HAND_OFF_GROUP = 8
+
 const OPS = { insert: 1, update: 2, delete: 3 }
 
 export function targetOf<T>(targets: WeakMap<object, T>, { collection }: PendingMutation): T {
@@ -37,6 +41,8 @@ export function targetOf<T>(targets: WeakMap<object, T>, { collection }: Pending
 export class Submitter {
   readonly targets: WeakMap<object, Target> = new WeakMap()
   #engine: Engine
+  #tracked: Transaction[] = []
+  #screens = new Set<Screen>()
   /** True once a transaction is saved; until then, who is waiting for that. */
   #saving = new WeakMap<object, true | (() => void)[]>()
 
@@ -59,7 +65,7 @@ export class Submitter {
     if (engine.failure) throw engine.failure
     const { mutations } = transaction
     const drafts = new Message()
-    const shown = new Map<Attachment, RowChange[]>()
+    const shown: [Attachment, Key, Row | undefined][] = []
     const mentions = new Set<string>()
     const putWrite = (mutation: PendingMutation, copier: Copier): Target => {
       const target = targetOf(this.targets, mutation)
@@ -84,10 +90,7 @@ export class Submitter {
       const { attachment } = target
       const before = attachment?.screen.rows.get(key)
       if (attachment && optimistic && (before || type === 'insert')) {
-        const row: Row | undefined = type === 'update' ? { ...before, ...value } : value
-        const changes = shown.get(attachment) ?? []
-        shown.set(attachment, changes)
-        changes.push([key, row, true])
+        shown.push([attachment, key, type === 'update' ? { ...before, ...value } : value])
       }
       return target
     }
@@ -129,11 +132,23 @@ export class Submitter {
       }
       engine.call('submit', { saved, resolve, reject }).put(!engine.updating).append(drafts)
     })
-    for (const [attachment, changes] of shown) {
-      if (!engine.running) for (const [key] of changes) attachment.written.add(key)
-      attachment.screen.show(changes)
+    for (const [attachment, key, row] of shown) {
+      if (!engine.running) attachment.written.add(key)
+      attachment.screen.stage(key, row, true)
+      this.#screens.add(attachment.screen)
     }
-    guarded(() => handOff(transaction))
+    const tracked = this.#tracked.push(transaction)
+    if (tracked === 1) queueMicrotask(() => this.handOff())
+    if (tracked === HAND_OFF_GROUP) this.handOff()
     return gone
+  }
+
+  /** Moves the latest writes from TanStack's optimistic state to the synced rows. */
+  handOff(): void {
+    const screens = [...this.#screens]
+    const transactions = this.#tracked.splice(0)
+    this.#screens.clear()
+    for (const screen of screens) screen.show()
+    handOff(transactions)
   }
 }

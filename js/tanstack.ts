@@ -8,6 +8,7 @@ import {
   type Transaction,
   withCollectionSyncConfigFactory,
 } from '@tanstack/db'
+import { guarded } from './engine.js'
 import type { Key, Row } from './types.js'
 import { isPlain, withoutVirtual } from './values.js'
 
@@ -37,17 +38,20 @@ export function syncResult(result: ReturnType<Sync['sync']>): SyncConfigRes {
 export function ignore(): void {}
 
 /**
- * Makes a collection stop tracking a transaction whose writes it now has from sync.
- * While one is tracked as persisting, the collection applies no sync at all, and each
- * write costs time in proportion to those waiting. The transaction itself goes on waiting.
+ * Makes collections stop tracking transactions whose writes they now have from sync.
+ * While one is tracked as persisting, a collection applies no sync at all, and each
+ * write costs time in proportion to those waiting. The transactions go on waiting.
  */
-export function handOff(transaction: Transaction): void {
-  transaction.setState('completed')
-  try {
-    transaction.touchCollection()
-  } finally {
-    transaction.setState('persisting')
+export function handOff(transactions: Transaction[]): void {
+  const waiting = transactions.filter(({ state }) => state === 'persisting')
+  const touched = new Set<object>()
+  for (const transaction of waiting) transaction.setState('completed')
+  for (const transaction of waiting) {
+    const before = touched.size
+    for (const collection of transaction.collections) touched.add(collection)
+    if (touched.size > before) guarded(() => transaction.touchCollection())
   }
+  for (const transaction of waiting) transaction.setState('persisting')
 }
 
 /** Returns a schema that sees no virtual props, and nothing at all while `skip` says so. */
