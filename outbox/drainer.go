@@ -111,6 +111,11 @@ func (d *drainer) flySealed() {
 	t := d.tab
 	for len(d.delayed) > 0 && d.delayed[0].looks < t.looks && t.inStep() {
 		next := d.delayed[0]
+		// The tab may have hung in this read too. A store that is only slow gets ever more time.
+		if t.now()-t.lookedAt > freshCommit<<min(t.looks-next.looks, 16) {
+			t.look()
+			break
+		}
 		d.delayed = d.delayed[1:]
 		d.start(next.op, next.probe)
 	}

@@ -84,7 +84,7 @@ func (l *ledger) failedInsertBehind(e *entry, basis uint64) *entry {
 	}
 	for _, write := range e.Writes {
 		insert := l.index.before(failedSlot(rowSlot(write.RowID)), math.MaxUint64)
-		if write.Op != fold.Insert && insert != nil && insert.failedAt > basis && unless(MentionOf(write.Key), insert) != nil {
+		if write.Op != fold.Insert && insert != nil && (insert.failedAt > basis || isTemp(write.Key)) && unless(MentionOf(write.Key), insert) != nil {
 			return insert
 		}
 	}

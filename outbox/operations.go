@@ -32,7 +32,9 @@ func (op *enqueue) apply(t *Tab, h *header) {
 	t.view.onScreen = h.own
 	for _, e := range op.entries {
 		if t.ledger.entries[e.id] == nil {
-			e.version = h.version
+			if e.version = h.version; h.own {
+				t.followUnsaved(e) // this very commit may have stored an alias
+			}
 			t.ledger.add(e)
 			t.ledger.admit(e, h.basis, h)
 		}

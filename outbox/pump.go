@@ -164,6 +164,9 @@ func (t *Tab) appendChanges() bool {
 	if c.header = t.header(); c.plan != nil {
 		c.term = c.plan.drainer.term
 	}
+	if c.writes != nil && c.writes[0].basis != 0 {
+		c.basis = min(c.basis, c.writes[0].basis)
+	}
 	t.wordsTurn = true
 	t.append(c)
 	return true

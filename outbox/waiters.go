@@ -23,6 +23,7 @@ type submission struct {
 	entries []*entry // until they are saved
 	left    int
 	failure *Failure // the first
+	basis   uint64 // how far the tab had read when the app made it
 	savedAt uint64
 }
 
@@ -38,7 +39,7 @@ type waiters struct {
 // has applied the writes to its rows already, and needs no echo.
 func (t *Tab) Submit(ticket Ticket, drafts []Draft, onScreen bool) {
 	t.call(ticket, func() {
-		s := &submission{ticket: ticket, left: len(drafts), entries: make([]*entry, len(drafts))}
+		s := &submission{ticket: ticket, left: len(drafts), basis: t.position, entries: make([]*entry, len(drafts))}
 		now := t.now()
 		var refusal *Failure
 		for i, draft := range drafts {
