@@ -3,7 +3,7 @@ import { button, element, setText } from './dom.js'
 import { type Item, layOut } from './layout.js'
 import { WindowedList } from './list.js'
 import { STYLES } from './styles.js'
-import { BLOCKED, contentOf, countsOf, noteOf, preview, roleOf, subjectOf, titleOf, verbOf } from './words.js'
+import { abridged, BLOCKED, contentOf, countsOf, noteOf, preview, roleOf, subjectOf, titleOf, verbOf } from './words.js'
 
 const ROW_ROOM = 200
 const DETAILS_ROOM = 4000
@@ -123,7 +123,7 @@ export class Panel {
     row.className = 'heading'
     row.replaceChildren(
       cell('kind', failed ? 'Failed' : 'Lane'),
-      cell('text', failed ? '' : titleOf(group)),
+      cell('text', failed ? '' : abridged(titleOf(group))),
       cell('size', group.length === 1 ? '1 Entry' : `${group.length.toLocaleString()} Entries`),
     )
   }
@@ -132,9 +132,9 @@ export class Panel {
     const { id, status } = entry
     const content = contentOf(entry, ROW_ROOM)
     const text = status === 'failed' || !content ? `${subjectOf(entry)} ${content}` : content
-    const cells = [cell('state', status), cell('verb', verbOf(entry)), cell('text', text)]
+    const cells = [cell('state', status), cell('verb', verbOf(entry)), cell('text', abridged(text))]
     const note = noteOf(entry, this.#entries)
-    if (note) cells.push(cell('note', note))
+    if (note) cells.push(cell('note', abridged(note)))
     if (status !== 'failed') return cells
     const retry = button('Retry', () => this.#run((outbox) => outbox.retry(id)))
     const discard = button('Discard', () => this.#run((outbox) => outbox.discard(id)))

@@ -27,11 +27,11 @@ export const STYLES: string = `
 * { box-sizing: border-box }
 :focus-visible { outline: 2px solid var(--busy); outline-offset: -2px }
 header, p, .details, [role=row] { margin: 0; padding-inline: 0.75em }
-header { display: flex; flex-wrap: wrap; align-items: center; gap: 0 0.75em; padding-block: 0.3em; background: var(--faint) }
+header { display: flex; white-space: nowrap; align-items: center; gap: 0 0.75em; padding-block: 0.3em; background: var(--faint) }
 .role::before { content: '○ ' / '' }
 .role.leads { color: var(--good) }
 .role.leads::before { content: '● ' / '' }
-.counts { flex: 1; white-space: nowrap; color: var(--muted); font-variant-numeric: tabular-nums }
+.counts { flex: 1; line-height: 1.3; white-space: normal; color: var(--muted); font-variant-numeric: tabular-nums }
 button {
   padding: 0 0.7em;
   border: 1px solid var(--rule);

@@ -14,7 +14,10 @@ export function roleOf({ ready, leader }: OutboxStatus): string {
 }
 
 export function countsOf({ pending, inFlight, failed }: OutboxStatus): string {
-  return `${pending.toLocaleString()} pending · ${inFlight.toLocaleString()} in flight · ${failed.toLocaleString()} failed`
+  return Object.entries({ pending, 'in flight': inFlight, failed })
+    .filter(([, count]) => count)
+    .map(([name, count]) => `${count.toLocaleString()} ${name}`)
+    .join(' · ')
 }
 
 export function subjectOf({ action, collection, key }: OutboxEntry): string {
@@ -71,4 +74,9 @@ export function preview(value: unknown, room: number): string {
 export function contentOf({ row, changes, payload }: OutboxEntry, room: number): string {
   const value = row ?? changes ?? payload
   return value === undefined ? '' : preview(value, room)
+}
+
+/** Cuts each UUID to its first group, which leaves room on the line for what a person can read. */
+export function abridged(text: string): string {
+  return text.replace(/([\da-f]{8})(-[\da-f]{4}){3}-[\da-f]{12}/g, '$1…')
 }
