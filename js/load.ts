@@ -53,6 +53,9 @@ async function compile(option: OutboxOptions['wasm'], events: LoadEvents): Promi
   if (source instanceof WebAssembly.Module) return source
   let url = ''
   if (typeof source === 'string' || source instanceof URL) {
+    if (!globalThis.location) {
+      throw new OutboxError('unsupported', 'The Outbox does not run on a server. Write from the browser.')
+    }
     url = new Request(source).url
     const known = compiled.get(url)
     if (known) return known
@@ -100,9 +103,6 @@ export async function load(option: OutboxOptions['wasm'], host: object, events: 
       'unsupported',
       'This browser has WebAssembly switched off. Switch it on, or set enabled: false.',
     )
-  }
-  if (!option && typeof document === 'undefined' && !('WorkerGlobalScope' in globalThis)) {
-    throw new OutboxError('unsupported', 'The Outbox does not run on a server. Write from the browser.')
   }
   const module = await compile(option, events)
   let send: Send | undefined

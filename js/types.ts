@@ -26,7 +26,7 @@ export interface RemoteStore {
   call(message: object): Promise<unknown>
 }
 
-export type WasmSource = string | URL | BufferSource | Response | WebAssembly.Module
+export type WasmSource = string | URL | BufferSource | Response | (WebAssembly.Module & object)
 
 /** The part of an Entry that `migrate` sees and returns. */
 export interface MigratingEntry {
@@ -164,6 +164,11 @@ export type PacedUtils<TInput, TKey> = {
   pacedUpdate: (key: TKey, change: (draft: WritableDeep<TInput>) => void) => Transaction
 }
 
+type OneWayToSend = { onBatch?: undefined } | { onInsert?: undefined; onUpdate?: undefined; onDelete?: undefined }
+
+type OutputOf<TSchema extends StandardSchemaV1> =
+  StandardSchemaV1.InferOutput<TSchema> extends object ? StandardSchemaV1.InferOutput<TSchema> : Row
+
 type InputOf<T, TSchema> = [TSchema] extends [never]
   ? T
   : TSchema extends StandardSchemaV1
@@ -176,9 +181,11 @@ export type OutboxCollectionOptions<
   TKey extends Key,
   TSchema extends StandardSchemaV1,
   TUtils extends UtilsRecord,
+  TSingle extends true = never,
 > = Omit<CollectionConfig<T, TKey, TSchema, TUtils & PacedUtils<InputOf<T, TSchema>, TKey>>, 'utils' | 'schema'> & {
   utils: TUtils & PacedUtils<InputOf<T, TSchema>, TKey>
-} & ([TSchema] extends [never] ? { schema?: never } : { schema: TSchema })
+} & ([TSchema] extends [never] ? { schema?: never } : { schema: TSchema }) &
+  ([TSingle] extends [never] ? unknown : { singleResult: true })
 
 export interface OfflineActionOptions<TPayload> {
   /** Stored with each Entry, so keep it the same from release to release. */
@@ -198,20 +205,26 @@ export interface Outbox {
   /** For TanStack's `createTransaction`: enqueues its mutations in one commit. */
   // biome-ignore lint/suspicious/noExplicitAny: fits a transaction over any rows
   readonly mutationFn: MutationFn<any>
-  // Without this overload, a source that says `schema?: never` would get any schema.
-  collectionOptions<T extends object, TKey extends Key, TUtils extends UtilsRecord = Record<never, never>>(
-    source: CollectionConfig<T, TKey, never, TUtils> & { schema?: never },
-    handlers: NoInfer<CollectionHandlers<T, TKey>>,
-  ): OutboxCollectionOptions<T, TKey, never, TUtils>
+  /** Wraps collection options that have an `id` and a schema. */
+  collectionOptions<
+    TSchema extends StandardSchemaV1,
+    TKey extends Key,
+    TUtils extends UtilsRecord = Record<never, never>,
+    TSingle extends true = never,
+  >(
+    source: CollectionConfig<OutputOf<TSchema>, TKey, TSchema, TUtils> & { schema: TSchema; singleResult?: TSingle },
+    handlers: NoInfer<CollectionHandlers<OutputOf<TSchema>, TKey> & OneWayToSend>,
+  ): NoInfer<OutboxCollectionOptions<OutputOf<TSchema>, TKey, TSchema, TUtils, TSingle>>
+  /** Wraps collection options that have an `id`. */
   collectionOptions<
     T extends object,
     TKey extends Key,
-    TSchema extends StandardSchemaV1 = never,
     TUtils extends UtilsRecord = Record<never, never>,
+    TSingle extends true = never,
   >(
-    source: CollectionConfig<T, TKey, TSchema, TUtils>,
-    handlers: NoInfer<CollectionHandlers<T, TKey>>,
-  ): OutboxCollectionOptions<T, TKey, TSchema, TUtils>
+    source: CollectionConfig<T, TKey, never, TUtils> & { schema?: never; singleResult?: TSingle },
+    handlers: NoInfer<CollectionHandlers<T, TKey> & OneWayToSend>,
+  ): NoInfer<OutboxCollectionOptions<T, TKey, never, TUtils, TSingle>>
   createOfflineAction<TSchema extends StandardSchemaV1>(
     options: OfflineActionOptions<StandardSchemaV1.InferOutput<TSchema>> & { schema: TSchema },
   ): (payload: StandardSchemaV1.InferInput<TSchema>) => Transaction
