@@ -89,6 +89,7 @@ func (t *Tab) outOfRoom(c *commit) {
 		t.loseWords()
 	case !s.compacted:
 		s.wanted = true
+	case c.writes == nil && t.drainer != nil && t.drainer.shedRows():
 	case c.writes == nil:
 		// What a Flight came to is kept, and stored when there is room.
 		t.failures = max(t.failures+1, storePatience)
@@ -106,6 +107,21 @@ func (t *Tab) outOfRoom(c *commit) {
 		}
 		s.group = max(entries/2, 1)
 	}
+}
+
+// shedRows leaves the server's rows out of the ends that wait to be stored, unless
+// they bring a new key. They are only Replica, and storing the ends is what frees room.
+func (d *drainer) shedRows() (shed bool) {
+	for _, waiting := range d.backlog {
+		op, isSettle := waiting.op.(*settle)
+		for i := 0; isSettle && i < len(op.results); i++ {
+			r := &op.results[i]
+			if f := d.tab.ledger.flights[r.flight]; f != nil && r.stored.Row != nil && r.stored.Key == f.head().Writes[0].Key {
+				r.stored, shed = StoredRow{}, true
+			}
+		}
+	}
+	return shed
 }
 
 // makeRoom takes the next step of a squeeze, if one is wanted.
