@@ -59,7 +59,8 @@ func (c *connection) startOpening() {
 
 func (c *connection) open() (db js.Value, err error) {
 	var factory js.Value
-	if err := jscall.Try(func() { factory = js.Global().Get("indexedDB") }); err != nil || !factory.Truthy() {
+	// The getter may throw, and Go catches that only in a Call.
+	if err := jscall.Try(func() { factory = js.Global().Get("Reflect").Call("get", js.Global(), "indexedDB") }); err != nil || !factory.Truthy() {
 		return db, fmt.Errorf("%w: this page has no IndexedDB. Allow site data, or choose store: 'memory'", outbox.ErrUnsupported)
 	}
 	wrapped, err := idb.WrapFactory(factory)
@@ -112,17 +113,18 @@ func (c *connection) disconnect() {
 var (
 	readOnly  = js.ValueOf("readonly")
 	readWrite = js.ValueOf("readwrite")
+	done      = js.ValueOf("done")
 	strict    = js.ValueOf(map[string]any{"durability": "strict"})
 )
 
 // begin issues a whole transaction and commits it, so that it ends even if this
-// tab hangs. The channel gives its outcome.
-func (c *connection) begin(db, mode js.Value, issue func(tx js.Value)) <-chan error {
+// tab hangs. issue returns its last request, if any. The channel gives the outcome.
+func (c *connection) begin(db, mode js.Value, issue func(tx js.Value) (last js.Value)) <-chan error {
 	outcome := make(chan error, 1)
-	var tx js.Value
+	var tx, last js.Value
 	err := jscall.Try(func() {
 		tx = db.Call("transaction", c.stores, mode, strict)
-		issue(tx)
+		last = issue(tx)
 		tx.Call("commit")
 	})
 	if err != nil {
@@ -137,16 +139,35 @@ func (c *connection) begin(db, mode js.Value, issue func(tx js.Value)) <-chan er
 		outcome <- c.explain(err)
 		return nil
 	}
-	completed = js.FuncOf(func(js.Value, []js.Value) any { return finish(nil) })
+	completed = js.FuncOf(func(js.Value, []js.Value) any {
+		if !last.Truthy() {
+			return finish(nil)
+		}
+		// Chromium completes while it still loads large values. Results come in order.
+		if !last.Get("readyState").Equal(done) {
+			last.Set("onsuccess", completed)
+			last.Set("onerror", completed)
+			return nil
+		}
+		return finish(errorOf(last))
+	})
 	aborted = js.FuncOf(func(js.Value, []js.Value) any {
-		if reason := tx.Get("error"); reason.Truthy() {
-			return finish(jscall.ErrorOf(reason))
+		if err := errorOf(tx); err != nil {
+			return finish(err)
 		}
 		return finish(&jscall.Error{Name: "AbortError", Message: "The transaction was aborted."})
 	})
 	tx.Set("oncomplete", completed)
 	tx.Set("onabort", aborted)
 	return outcome
+}
+
+// errorOf returns the error of a request or a transaction that has ended.
+func errorOf(ended js.Value) error {
+	if reason := ended.Get("error"); reason.Truthy() {
+		return jscall.ErrorOf(reason)
+	}
+	return nil
 }
 
 var errClosed = errors.New("the browser closed the connection")

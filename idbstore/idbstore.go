@@ -26,6 +26,8 @@ var (
 	logStore  = js.ValueOf("log")
 	metaStore = js.ValueOf("meta")
 	lifeKey   = js.ValueOf("life")
+	guardKey  = js.ValueOf("guard")
+	resetPath = js.ValueOf("reset")
 	userKey   = js.ValueOf("user")
 )
 
@@ -58,6 +60,9 @@ func createLog(db *idb.Database) error {
 		return err
 	}
 	meta, err := db.CreateObjectStore("meta", idb.ObjectStoreOptions{})
+	if err == nil {
+		_, err = meta.CreateIndex("reset", resetPath, idb.IndexOptions{Unique: true})
+	}
 	if err == nil {
 		_, err = meta.PutKey(lifeKey, lifeValue(outbox.Life{ID: uuid.NewString()}))
 	}
@@ -109,14 +114,17 @@ func (s *Store) Claim() error {
 		if other, err := s.readUser(db, true)(); err != nil || !other {
 			return err
 		}
-		return <-s.current.begin(db, readWrite, func(tx js.Value) { meta(tx).Call("put", s.user, userKey) })
+		return <-s.current.begin(db, readWrite, func(tx js.Value) js.Value { return meta(tx).Call("put", s.user, userKey) })
 	})
 }
 
 // readUser starts to read whether the current user is another.
 func (s *Store) readUser(db js.Value, ifNone bool) (wait func() (other bool, err error)) {
 	var request js.Value
-	outcome := s.current.begin(db, readOnly, func(tx js.Value) { request = meta(tx).Call("get", userKey) })
+	outcome := s.current.begin(db, readOnly, func(tx js.Value) js.Value {
+		request = meta(tx).Call("get", userKey)
+		return request
+	})
 	return func() (bool, error) {
 		if err := <-outcome; err != nil {
 			return false, err
@@ -130,13 +138,14 @@ func (s *Store) readUser(db js.Value, ifNone bool) (wait func() (other bool, err
 
 // Read implements [outbox.Store].
 func (s *Store) Read(after uint64) (tail outbox.Tail, err error) {
-	var life, records js.Value
+	var from, life, records js.Value
 	read := func(method string) error {
 		return reconnecting(func() (err error) {
 			tail.OtherUser, err = s.withUser(func(db js.Value) (<-chan error, error) {
-				return s.data.begin(db, readOnly, func(tx js.Value) {
-					life = meta(tx).Call("get", lifeKey)
+				return s.data.begin(db, readOnly, func(tx js.Value) js.Value {
+					from, life = db, meta(tx).Call("get", lifeKey)
 					records = log(tx).Call(method, keyRange("lowerBound", after, true))
+					return records
 				}), nil
 			})
 			return err
@@ -149,19 +158,34 @@ func (s *Store) Read(after uint64) (tail outbox.Tail, err error) {
 			tail.Records, err = s.readOneByOne(records.Get("result"))
 		}
 	}
-	if err != nil {
-		return tail, err
+	if err == nil {
+		tail.Life, err = s.lifeOf(from, life.Get("result"))
 	}
-	tail.Life, err = lifeOf(life)
 	return tail, err
 }
 
-func lifeOf(request js.Value) (life outbox.Life, err error) {
-	err = jscall.Try(func() {
-		stored := request.Get("result")
+// lifeOf notes the Life that was read. It replaces a damaged one, and the log stays.
+func (s *Store) lifeOf(db, stored js.Value) (life outbox.Life, err error) {
+	if stored.InstanceOf(object) && js.Global().Get("Number").Call("isSafeInteger", stored.Get("resets")).Bool() {
 		life = outbox.Life{ID: stored.Get("id").String(), Resets: uint64(stored.Get("resets").Int())}
-	})
+	} else {
+		life.ID = uuid.NewString()
+		err = <-s.data.begin(db, readWrite, func(tx js.Value) js.Value {
+			meta(tx).Call("clear")
+			return meta(tx).Call("put", lifeValue(life), lifeKey)
+		})
+	}
+	s.id, s.idOf = life.ID, db
 	return life, err
+}
+
+// checkLife reads the store, and returns [outbox.ErrStale] unless life is its own.
+func (s *Store) checkLife(life outbox.Life) error {
+	tail, err := s.Read(math.MaxUint32)
+	if err == nil && tail.Life != life {
+		return outbox.ErrStale
+	}
+	return err
 }
 
 // isUnreadable tells whether a record's file is missing. Chromium keeps large values in files.
@@ -175,7 +199,10 @@ func (s *Store) readOneByOne(keys js.Value) (records []outbox.Record, err error)
 	db, err := s.data.connect()
 	for i := 0; i < keys.Length() && err == nil; i++ {
 		var request js.Value
-		err = <-s.data.begin(db, readOnly, func(tx js.Value) { request = log(tx).Call("get", keys.Index(i)) })
+		err = <-s.data.begin(db, readOnly, func(tx js.Value) js.Value {
+			request = log(tx).Call("get", keys.Index(i))
+			return request
+		})
 		switch {
 		case isUnreadable(err):
 			records, err = append(records, outbox.Record{Address: addressOf(keys.Index(i).Float())}), nil
@@ -207,36 +234,49 @@ func (s *Store) withUser(start func(db js.Value) (<-chan error, error)) (otherUs
 	if err := <-outcome; err != nil {
 		return false, err
 	}
-	if otherUser, err = user(); err != nil {
+	otherUser, err = user()
+	if errors.Is(err, errClosed) {
+		if users, err = s.current.connect(); err == nil {
+			otherUser, err = s.readUser(users, false)()
+		}
+	}
+	if err != nil {
 		return false, errors.Join(outbox.ErrUnsure, errors.New(err.Error()))
 	}
 	return otherUser, nil
 }
 
 // guarded starts a change that aborts unless life is still the store's. A reset
-// leaves its number as a key, so the check needs no read: adding that key fails.
+// leaves its number in a unique index, so the check needs no read: putting that
+// number there again fails. After commit(), Firefox aborts only if it is the
+// last request that fails.
 func (s *Store) guarded(db js.Value, life outbox.Life, isReset bool, issue func(tx js.Value)) (<-chan error, error) {
 	if !db.Equal(s.idOf) {
-		var request js.Value
-		if err := <-s.data.begin(db, readOnly, func(tx js.Value) { request = meta(tx).Call("get", lifeKey) }); err != nil {
+		if err := s.checkLife(life); err != nil {
 			return nil, err
 		}
-		stored, err := lifeOf(request)
-		if err != nil {
-			return nil, err
-		}
-		s.id, s.idOf = stored.ID, db
 	}
 	if s.id != life.ID {
 		return nil, outbox.ErrStale
 	}
-	return s.data.begin(db, readWrite, func(tx js.Value) {
-		guard := meta(tx)
-		if guard.Call("add", true, life.Resets+1); !isReset {
-			guard.Call("delete", life.Resets+1)
-		}
+	return s.data.begin(db, readWrite, func(tx js.Value) js.Value {
 		issue(tx)
+		store, guard := meta(tx), object.New()
+		guard.Set("reset", life.Resets+1)
+		if !isReset {
+			return store.Call("put", guard, guardKey)
+		}
+		store.Call("delete", guardKey)
+		return store.Call("add", guard, life.Resets+1)
 	}), nil
+}
+
+// orStale finds out whether a change failed at its guard: each browser names that abort differently.
+func (s *Store) orStale(life outbox.Life, err error) error {
+	if err != nil && !errors.Is(err, outbox.ErrStale) && !errors.Is(err, errBlocked) && errors.Is(s.checkLife(life), outbox.ErrStale) {
+		return outbox.ErrStale
+	}
+	return err
 }
 
 // changeAndRead makes a change, and returns the records that were there before it.
@@ -252,8 +292,8 @@ func (s *Store) changeAndRead(life outbox.Life, after uint64, isReset bool, issu
 		})
 		return err
 	})
-	if err == nil && records.Get("error").Truthy() {
-		err = jscall.ErrorOf(records.Get("error"))
+	if err = s.orStale(life, err); err == nil {
+		err = errorOf(records)
 	}
 	if isUnreadable(err) {
 		err = errors.Join(outbox.ErrUnsure, err) // Read knows how to get past it
@@ -265,7 +305,7 @@ func (s *Store) changeAndRead(life outbox.Life, after uint64, isReset bool, issu
 }
 
 func (s *Store) change(life outbox.Life, issue func(log js.Value)) error {
-	return reconnecting(func() error {
+	return s.orStale(life, reconnecting(func() error {
 		db, err := s.data.connect()
 		if err != nil {
 			return err
@@ -275,7 +315,7 @@ func (s *Store) change(life outbox.Life, issue func(log js.Value)) error {
 			return err
 		}
 		return <-outcome
-	})
+	}))
 }
 
 // Append implements [outbox.Store].
@@ -312,25 +352,18 @@ func (s *Store) Compact(life outbox.Life, through uint64, pages []outbox.Record)
 	})
 }
 
-// Drop implements [outbox.Store]. A guard adds a key, which takes room, so it
+// Drop implements [outbox.Store]. A guard takes room, so it
 // reads first instead. That is safe: a Seq is never used again after a reset.
 func (s *Store) Drop(life outbox.Life, addresses []outbox.Address) error {
-	tail, err := s.Read(math.MaxUint32)
-	if err != nil {
+	if err := s.checkLife(life); err != nil {
 		return err
 	}
-	if tail.Life != life {
-		return outbox.ErrStale
-	}
-	db, err := s.data.connect()
-	if err != nil {
-		return err
-	}
-	return <-s.data.begin(db, readWrite, func(tx js.Value) {
+	return <-s.data.begin(s.idOf, readWrite, func(tx js.Value) (last js.Value) {
 		store := log(tx)
 		for _, at := range addresses {
-			store.Call("delete", keyOf(at))
+			last = store.Call("delete", keyOf(at))
 		}
+		return last
 	})
 }
 
