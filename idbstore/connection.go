@@ -110,22 +110,34 @@ func (c *connection) disconnect() {
 	c.db, c.opening = js.Undefined(), nil
 }
 
+// A mode says how a transaction begins and ends.
+type mode struct {
+	name js.Value
+	// atOnce commits without waiting for results, so the transaction ends even if this tab hangs.
+	atOnce bool
+}
+
 var (
-	readOnly  = js.ValueOf("readonly")
-	readWrite = js.ValueOf("readwrite")
-	done      = js.ValueOf("done")
-	strict    = js.ValueOf(map[string]any{"durability": "strict"})
+	readOnly  = mode{js.ValueOf("readonly"), true}
+	readWrite = mode{js.ValueOf("readwrite"), true}
+	// Once told to commit, Firefox keeps the requests that worked though an earlier
+	// one failed. What deletes and puts together must wait for its results.
+	replace = mode{readWrite.name, false}
+
+	done   = js.ValueOf("done")
+	strict = js.ValueOf(map[string]any{"durability": "strict"})
 )
 
-// begin issues a whole transaction and commits it, so that it ends even if this
-// tab hangs. issue returns its last request, if any. The channel gives the outcome.
-func (c *connection) begin(db, mode js.Value, issue func(tx js.Value) (last js.Value)) <-chan error {
+// begin issues a whole transaction in one go.
+// issue returns its last request, if any. The channel gives the outcome.
+func (c *connection) begin(db js.Value, mode mode, issue func(tx js.Value) (last js.Value)) <-chan error {
 	outcome := make(chan error, 1)
 	var tx, last js.Value
 	err := jscall.Try(func() {
-		tx = db.Call("transaction", c.stores, mode, strict)
-		last = issue(tx)
-		tx.Call("commit")
+		tx = db.Call("transaction", c.stores, mode.name, strict)
+		if last = issue(tx); mode.atOnce {
+			tx.Call("commit")
+		}
 	})
 	if err != nil {
 		_ = jscall.Try(func() { tx.Call("abort") })

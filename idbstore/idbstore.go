@@ -246,11 +246,19 @@ func (s *Store) withUser(start func(db js.Value) (<-chan error, error)) (otherUs
 	return otherUser, nil
 }
 
+type change uint8
+
+const (
+	appending change = iota
+	compacting
+	resetting
+)
+
 // guarded starts a change that aborts unless life is still the store's. A reset
 // leaves its number in a unique index, so the check needs no read: putting that
 // number there again fails. After commit(), Firefox aborts only if it is the
 // last request that fails.
-func (s *Store) guarded(db js.Value, life outbox.Life, isReset bool, issue func(tx js.Value)) (<-chan error, error) {
+func (s *Store) guarded(db js.Value, life outbox.Life, kind change, issue func(tx js.Value)) (<-chan error, error) {
 	if !db.Equal(s.idOf) {
 		if err := s.checkLife(life); err != nil {
 			return nil, err
@@ -259,11 +267,15 @@ func (s *Store) guarded(db js.Value, life outbox.Life, isReset bool, issue func(
 	if s.id != life.ID {
 		return nil, outbox.ErrStale
 	}
-	return s.data.begin(db, readWrite, func(tx js.Value) js.Value {
+	mode := replace
+	if kind == appending {
+		mode = readWrite
+	}
+	return s.data.begin(db, mode, func(tx js.Value) js.Value {
 		issue(tx)
 		store, guard := meta(tx), object.New()
 		guard.Set("reset", life.Resets+1)
-		if !isReset {
+		if kind != resetting {
 			return store.Call("put", guard, guardKey)
 		}
 		store.Call("delete", guardKey)
@@ -280,11 +292,11 @@ func (s *Store) orStale(life outbox.Life, err error) error {
 }
 
 // changeAndRead makes a change, and returns the records that were there before it.
-func (s *Store) changeAndRead(life outbox.Life, after uint64, isReset bool, issue func(tx, log js.Value)) (tail outbox.Tail, err error) {
+func (s *Store) changeAndRead(life outbox.Life, after uint64, kind change, issue func(tx, log js.Value)) (tail outbox.Tail, err error) {
 	var records js.Value
 	err = reconnecting(func() (err error) {
 		tail.OtherUser, err = s.withUser(func(db js.Value) (<-chan error, error) {
-			return s.guarded(db, life, isReset, func(tx js.Value) {
+			return s.guarded(db, life, kind, func(tx js.Value) {
 				store := log(tx)
 				records = store.Call("getAll", keyRange("lowerBound", after, true))
 				issue(tx, store)
@@ -304,13 +316,13 @@ func (s *Store) changeAndRead(life outbox.Life, after uint64, isReset bool, issu
 	return tail, err
 }
 
-func (s *Store) change(life outbox.Life, issue func(log js.Value)) error {
+func (s *Store) compact(life outbox.Life, issue func(log js.Value)) error {
 	return s.orStale(life, reconnecting(func() error {
 		db, err := s.data.connect()
 		if err != nil {
 			return err
 		}
-		outcome, err := s.guarded(db, life, false, func(tx js.Value) { issue(log(tx)) })
+		outcome, err := s.guarded(db, life, compacting, func(tx js.Value) { issue(log(tx)) })
 		if err != nil {
 			return err
 		}
@@ -322,7 +334,10 @@ func (s *Store) change(life outbox.Life, issue func(log js.Value)) error {
 func (s *Store) Append(life outbox.Life, after uint64, record outbox.Record) (outbox.Tail, error) {
 	var added js.Value
 	stored := s.pack(record)
-	tail, err := s.changeAndRead(life, after, false, func(_, log js.Value) { added = log.Call("add", stored) })
+	tail, err := s.changeAndRead(life, after, appending, func(_, log js.Value) { added = log.Call("add", stored) })
+	if err == nil {
+		err = s.data.explain(errorOf(added))
+	}
 	if err == nil {
 		tail.Appended = uint64(added.Get("result").Float())
 	}
@@ -332,7 +347,7 @@ func (s *Store) Append(life outbox.Life, after uint64, record outbox.Record) (ou
 // Reset implements [outbox.Store].
 func (s *Store) Reset(life outbox.Life, after uint64) (outbox.Tail, error) {
 	next := outbox.Life{ID: life.ID, Resets: life.Resets + 1}
-	tail, err := s.changeAndRead(life, after, true, func(tx, log js.Value) {
+	tail, err := s.changeAndRead(life, after, resetting, func(tx, log js.Value) {
 		log.Call("clear")
 		meta(tx).Call("put", lifeValue(next), lifeKey)
 	})
@@ -342,7 +357,7 @@ func (s *Store) Reset(life outbox.Life, after uint64) (outbox.Tail, error) {
 
 // Compact implements [outbox.Store].
 func (s *Store) Compact(life outbox.Life, through uint64, pages []outbox.Record) error {
-	return s.change(life, func(log js.Value) {
+	return s.compact(life, func(log js.Value) {
 		log.Call("delete", keyRange("upperBound", through, false))
 		for i, page := range pages {
 			stored := s.pack(page)
