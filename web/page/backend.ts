@@ -20,7 +20,7 @@ export function openSession(): Promise<unknown> {
   return done
 }
 
-function forgetSession(): void {
+export function forgetSession(): void {
   opening = undefined
 }
 

@@ -3,7 +3,7 @@ import { createCollection, createTransaction, type Transaction } from '@tanstack
 import { QueryClient } from '@tanstack/query-core'
 import { queryCollectionOptions } from '@tanstack/query-db-collection'
 import { createOutbox } from 'wasm-outbox'
-import { listRows, openSession } from './backend.js'
+import { forgetSession, listRows, openSession } from './backend.js'
 import { changeSettings, settings, watchSetting } from './settings.js'
 
 /** A temp id, until the server has assigned a number. */
@@ -96,6 +96,13 @@ async function reconnect(): Promise<void> {
   await Promise.allSettled([openSession()])
   await Promise.allSettled([outbox.flush(), lists.utils.refetch(), todos.utils.refetch()])
 }
+
+// A real app would ask for a password here. The writes wait, and then go by themselves.
+outbox.subscribe(({ blocked, leader }) => {
+  if (blocked !== 'unauthorized' || !leader) return
+  forgetSession()
+  openSession()
+})
 
 watchSetting('user', async () => {
   await loggingOut

@@ -1,0 +1,111 @@
+// A browser with a profile on disk, its tabs, and the harm that can be done to them.
+import { chromium } from '@playwright/test'
+import { openApp } from '../fixtures.js'
+
+/** A tab that is paused inside a transaction holds up the others, so a pause has to end by itself. */
+const LONGEST_PAUSE = 15_000
+
+const statusOf = (tab) => tab.evaluate(() => sample.outbox.status)
+
+export class Browser {
+  tabs
+  errors = []
+  /** The tabs that were harmed, whose writes may end in any way. */
+  harmed = new WeakSet()
+  /** How often a paused leader was replaced, and how often a pause ran out with the others still held up. */
+  pauses = { takenOver: 0, ranOut: 0 }
+  #context
+  #options
+
+  /** options: `{ profile, launchOptions, server, tabCount, saved(number) }` */
+  constructor(options) {
+    this.#options = options
+    this.tabs = Array(options.tabCount).fill(undefined)
+  }
+
+  /** Opens the browser and the tabs that are not open. */
+  async restore() {
+    const { profile, launchOptions, server, saved } = this.#options
+    if (!this.#context) {
+      this.#context = await chromium.launchPersistentContext(profile, launchOptions)
+      this.#context.on('weberror', (event) => this.errors.push(event.error().stack))
+      this.#context.on('console', (message) => {
+        const [, number] = /^saved (\d+)$/.exec(message.text()) ?? []
+        if (number) saved(Number(number))
+      })
+    }
+    this.tabs = await Promise.all(
+      this.tabs.map(async (tab) => {
+        if (tab && !tab.isClosed()) return tab
+        const opened = await this.#context.newPage()
+        await openApp(opened, server)
+        return opened
+      }),
+    )
+    this.harmed = new WeakSet()
+  }
+
+  statuses() {
+    return Promise.all(this.tabs.map(statusOf))
+  }
+
+  async close(tab) {
+    this.harmed.add(tab)
+    await tab.close()
+  }
+
+  async reload(tab) {
+    this.harmed.add(tab)
+    await openApp(tab, this.#options.server)
+  }
+
+  async crash(tab) {
+    this.harmed.add(tab)
+    const session = await this.#context.newCDPSession(tab)
+    // A crashed tab never answers.
+    await Promise.race([tab.waitForEvent('crash', { timeout: 0 }), session.send('Page.crash').catch(() => {})])
+    await tab.close()
+  }
+
+  /** Hangs a tab, lock and all, until the others have saved their writes and, if they need one, have a leader. */
+  async pause(tab, othersSaved) {
+    const session = await this.#context.newCDPSession(tab)
+    await session.send('Debugger.enable')
+    const { leader: led } = await statusOf(tab)
+    const paused = new Promise((resolve) => session.once('Debugger.paused', resolve))
+    await session.send('Debugger.pause')
+    await paused
+    let saved = false
+    othersSaved.then(() => {
+      saved = true
+    })
+    for (const end = Date.now() + LONGEST_PAUSE; ; await new Promise((resolve) => setTimeout(resolve, 100))) {
+      const others = await Promise.all(this.tabs.filter((other) => other !== tab).map(statusOf))
+      const isLed = others.some(({ leader }) => leader)
+      const isIdle = others.every(({ pending, inFlight, blocked }) => blocked === 'offline' || !(pending + inFlight))
+      const ranOut = Date.now() > end
+      if (!ranOut && !(saved && (isLed || isIdle))) continue
+      this.pauses.takenOver += Number(led && isLed)
+      this.pauses.ranOut += Number(ranOut)
+      break
+    }
+    await session.send('Debugger.resume')
+    await session.detach()
+  }
+
+  /** SIGKILL for every process of the browser. Playwright starts them in a group of their own. */
+  async kill() {
+    for (const tab of this.tabs) this.harmed.add(tab)
+    const session = await this.#context.browser().newBrowserCDPSession()
+    const { processInfo } = await session.send('SystemInfo.getProcessInfo')
+    const gone = this.#context.waitForEvent('close', { timeout: 0 })
+    process.kill(-processInfo.find(({ type }) => type === 'browser').id, 'SIGKILL')
+    await gone
+    this.#context = undefined
+    this.tabs.fill(undefined)
+  }
+
+  async quit() {
+    await this.#context?.close()
+  }
+}
