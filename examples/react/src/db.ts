@@ -1,0 +1,40 @@
+import { createCollection } from '@tanstack/db'
+import { QueryClient } from '@tanstack/query-core'
+import { queryCollectionOptions } from '@tanstack/query-db-collection'
+import { createOutbox } from 'wasm-outbox'
+
+export type Todo = { id: string; text: string; done: boolean }
+
+export const outbox = createOutbox({ name: 'react-todos', user: null })
+
+// Left open, the Outbox from before a hot reload would go on sending with the old handlers.
+if (import.meta.hot) {
+  import.meta.hot.data.outbox?.close()
+  import.meta.hot.data.outbox = outbox
+}
+
+/** Changes with each hot reload of this module. */
+export const generation: string = crypto.randomUUID()
+
+async function fetchTodos(): Promise<Todo[]> {
+  const reply = await fetch('/api/todos')
+  if (!reply.ok) throw new Error(`The server answered ${reply.status}`)
+  return reply.json()
+}
+
+export const todos = createCollection(
+  outbox.collectionOptions(
+    queryCollectionOptions({
+      id: 'todos',
+      queryKey: ['todos'],
+      queryFn: fetchTodos,
+      queryClient: new QueryClient(),
+      getKey: (todo) => todo.id,
+    }),
+    {
+      onInsert: ({ row, request }) => request('POST', '/api/todos', row),
+      onUpdate: ({ key, changes, request }) => request('PATCH', `/api/todos/${key}`, changes),
+      onDelete: ({ key, request }) => request('DELETE', `/api/todos/${key}`),
+    },
+  ),
+)

@@ -1,0 +1,86 @@
+import { readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { addTodo, expect, test } from './support/fixtures.ts'
+import { copyToWorkspace, moveToTanStack0, VITE } from './support/workspace.ts'
+
+async function tour(app, { serve, context, page }) {
+  const { url } = await serve(app, [VITE, '--host', '127.0.0.1'])
+  const edit = (file, from, to) =>
+    writeFileSync(join(app, file), readFileSync(join(app, file), 'utf8').replace(from, to))
+  const row = (text) => page.getByRole('listitem').filter({ hasText: text })
+  const badge = (text) => row(text).locator('.badge')
+  const onServer = async () => (await (await fetch(`${url}api/todos`)).json()).map(({ text }) => text)
+  const complaints = []
+  page.on('console', (message) => {
+    if (/error|warning/.test(message.type()) && !/Failed to load resource/.test(message.text())) {
+      complaints.push(message.text())
+    }
+  })
+
+  await test.step('a row is saving, saved here, then synced', async () => {
+    const download = new Promise((resolve) => page.route('**/outbox*.wasm*', resolve, { times: 1 }))
+    await page.goto(url)
+    await addTodo(page, 'Buy milk')
+    await expect(badge('Buy milk')).toHaveText('saving')
+    await page.route('**/api/todos', (route) => route.abort())
+    await (await download).continue()
+    await expect(badge('Buy milk')).toHaveText('saved here')
+    await expect(page.getByRole('status')).toHaveText('1 to send (unreachable)')
+    await page.unroute('**/api/todos')
+    await expect(badge('Buy milk')).toHaveText('synced')
+  })
+
+  await test.step('a refused row is failed until it is discarded', async () => {
+    await addTodo(page, 'Write a todo that is far too long for this server')
+    await expect(badge('too long')).toHaveText('failed')
+    await expect(row('too long')).toContainText('at most 40 characters')
+    await context.setOffline(true)
+    await addTodo(page, 'Call home')
+    await expect(badge('Call home')).toHaveText('saved here')
+    await page.screenshot({ path: test.info().outputPath('react.png') })
+    await row('too long').getByRole('button', { name: 'Retry' }).click()
+    await expect(badge('too long')).toHaveText('saved here')
+    await context.setOffline(false)
+    await row('too long').getByRole('button', { name: 'Discard' }).click()
+    await expect(page.locator('.badge')).toHaveText(['synced', 'synced'])
+  })
+
+  await test.step('a hot reload keeps an unsent write, and sends it with the new handler', async () => {
+    const samePage = await page.evaluateHandle(() => document.body)
+    await page.route('**/api/todos', (route) => route.abort())
+    await context.setOffline(true)
+    await addTodo(page, 'Pack')
+    await expect(badge('Pack')).toHaveText('saved here')
+    await context.setOffline(false)
+    const resent = page.waitForRequest((request) => !!request.postData()?.includes('Pack again'))
+    edit('src/db.ts', `'/api/todos', row)`, `'/api/todos', { ...row, text: 'Pack again' })`)
+    await resent
+    edit('src/App.tsx', '<h1>Todos', '<h1>Reloaded')
+    await expect(page.getByRole('heading')).toHaveText('Reloaded')
+    await expect(badge('Pack')).toHaveText('saved here')
+    await page.unroute('**/api/todos')
+    await expect(badge('Pack again')).toHaveText('synced')
+    expect(await samePage.evaluate((body) => body.isConnected)).toBe(true)
+    expect(await onServer()).toEqual(['Buy milk', 'Call home', 'Pack again'])
+  })
+
+  await test.step('updates and deletes are delivered', async () => {
+    await row('Buy milk').getByRole('checkbox').check()
+    await row('Call home').getByRole('button', { name: 'Delete' }).click()
+    await expect.poll(onServer).toEqual(['Buy milk', 'Pack again'])
+    await expect(page.getByRole('status')).toHaveText('Nothing to send')
+    await page.reload()
+    await expect(row('Buy milk').getByRole('checkbox')).toBeChecked()
+  })
+
+  expect(complaints).toEqual([])
+}
+
+test('the React example', ({ serve, context, page }) =>
+  tour(copyToWorkspace('react', 'examples/react'), { serve, context, page }))
+
+test('the React example, on TanStack DB 0.15', ({ serve, context, page }) => {
+  const app = copyToWorkspace('react-0', 'examples/react')
+  moveToTanStack0(app)
+  return tour(app, { serve, context, page })
+})
