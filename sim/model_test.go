@@ -1,0 +1,249 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/wasm-outbox/wasm-outbox/fold"
+	"github.com/wasm-outbox/wasm-outbox/outbox"
+	"github.com/wasm-outbox/wasm-outbox/sim/fake"
+)
+
+type state string
+
+const (
+	unsaved    state = "unsaved"
+	rolledBack state = "rolled back" // its waiter was told that it will never be stored
+	queued     state = "queued"
+	failed     state = "failed"
+	delivered  state = "delivered"
+	cancelled  state = "cancelled" // folded to nothing
+	discarded  state = "discarded"
+	wiped      state = "wiped"
+)
+
+// A write is the model's Entry: what the app asked for, and what has truly happened to it.
+type write struct {
+	number   int
+	id       outbox.ID
+	op       fold.Op
+	row      outbox.RowID
+	value    fake.Row
+	action   string
+	lane     string
+	solo     bool
+	mentions []string
+	version  uint64
+
+	state    state
+	order    uint64
+	storedAt int // by the count of the account's commits
+	goneAt   int
+	flying   bool
+	mates    []*write // its latest Flight
+	applied  bool
+	// What the handler came back with, at any try.
+	returned, threw bool
+	retried         bool
+	hasFailed       bool
+	discardAsked    bool
+	mayBeCancelled  bool
+}
+
+func (x *write) String() string {
+	return fmt.Sprintf("w%d(%s%s %s, %s)", x.number, x.action, x.op, x.row.Key, x.state)
+}
+
+func (x *write) isStored() bool { return x.state == queued || x.state == failed }
+
+// anyMate tells whether something holds for the write, or for one that it is sealed with.
+func (x *write) anyMate(holds func(*write) bool) bool {
+	return holds(x) || slices.ContainsFunc(x.mates, holds)
+}
+
+// An account is one user's server, and the model of that user's store. The model
+// keeps plain lists, and scans them.
+type account struct {
+	world  *world
+	user   string
+	server *server
+	writes []*write
+	byID   map[outbox.ID]*write
+
+	commits int
+	heads   [][]byte
+	bodies  map[outbox.ID][]outbox.FlightView
+	auditor *auditor
+	// latestLead is the commit with which the latest leader began.
+	latestLead int
+
+	resetAsked, cleared bool
+	// lostRows is set once a tab has had to keep rows from the server to itself.
+	lostRows bool
+}
+
+func newAccount(w *world, user string) *account {
+	return &account{
+		world: w, user: user, server: newServer(w.oneIn(2)),
+		byID: map[outbox.ID]*write{}, bodies: map[outbox.ID][]outbox.FlightView{},
+	}
+}
+
+func (a *account) inState(s state) (found []*write) {
+	for _, x := range a.writes {
+		if x.state == s {
+			found = append(found, x)
+		}
+	}
+	slices.SortFunc(found, byOrder)
+	return found
+}
+
+func byOrder(x, y *write) int { return int(x.order) - int(y.order) }
+
+func (a *account) has(holds func(*write) bool) bool { return slices.ContainsFunc(a.writes, holds) }
+
+// committed asks for a reason for each change that a commit made to the Entries.
+func (a *account) committed(by *tab, record outbox.Record) {
+	a.commits++
+	a.heads = append(a.heads, record.Head)
+	changed, removed := a.audit()
+
+	var newlyFailed, gone []*write
+	leaderly := false
+	for _, view := range changed {
+		x := a.find(view.ID)
+		if x.order != 0 && x.order != view.Order {
+			x.retried, x.hasFailed = true, true
+		}
+		leaderly = leaderly || view.InFlight && !x.flying
+		if view.Failed && x.state != failed {
+			x.hasFailed, newlyFailed = true, append(newlyFailed, x)
+		}
+		if x.order, x.flying, x.state = view.Order, view.InFlight, queued; view.Failed {
+			x.state = failed
+		}
+		a.world.log("    %v flying=%v order=%d", x, x.flying, x.order)
+	}
+	for _, id := range removed {
+		if x := a.byID[id]; x != nil && x.goneAt != 0 {
+			continue // a tab that reads the log again says so again
+		}
+		x := a.find(id)
+		switch {
+		case x.state == queued && x.applied && x.returned:
+			x.state, leaderly = delivered, true
+		case x.anyMate(func(y *write) bool { return y.discardAsked }):
+			if x.state == queued && x.applied && !x.threw {
+				violated("applied once or reported", "%v was discarded although the server has it", x)
+			}
+			x.state, x.hasFailed = discarded, true
+		default:
+			x.state = cancelled
+		}
+		x.goneAt, x.flying, gone = a.commits, false, append(gone, x)
+		a.world.log("    %v", x)
+		a.world.seen[string(x.state)]++
+	}
+	a.checkCancelled(gone)
+	for _, x := range newlyFailed {
+		code := a.auditor.entries[x.id].Failure.Code
+		if a.world.seen["failed: "+string(code)]++; !a.explains(x, code) {
+			violated("no false failure", "%v failed with %q for no reason", x, code)
+		}
+	}
+	if leaderly && by.Status.Leader && by.ledAt < a.latestLead {
+		violated("one leader", "a commit of %v counted after it was deposed", by)
+	}
+}
+
+// find returns the write that the store has been seen to hold.
+func (a *account) find(id outbox.ID) *write {
+	x := a.byID[id]
+	switch {
+	case x == nil:
+		violated("only the user's writes", "%s's store holds the unknown Entry %v", a.user, id)
+	case x.state == unsaved:
+		x.state, x.storedAt = queued, a.commits
+	case !x.isStored():
+		violated("no falsehood", "%v is in the store", x)
+	}
+	return x
+}
+
+// checkCancelled allows writes to go unsent only as an insert, its updates and its delete.
+func (a *account) checkCancelled(gone []*write) {
+	slices.SortFunc(gone, byOrder)
+	runs := map[outbox.RowID][]*write{}
+	for _, x := range gone {
+		row := serverID(x.row)
+		if x.state == delivered || x.applied || x.solo || x.op != fold.Insert && runs[row] == nil {
+			continue
+		}
+		if runs[row] = append(runs[row], x); x.op == fold.Delete {
+			for _, member := range runs[row] {
+				member.mayBeCancelled = true
+			}
+			delete(runs, row)
+		}
+	}
+	for _, x := range gone {
+		if x.state == cancelled && !x.mayBeCancelled {
+			violated("applied once or reported", "%v left the store undelivered", x)
+		}
+	}
+}
+
+// explains tells whether something has happened for which a write may fail with a code.
+func (a *account) explains(x *write, code outbox.Code) bool {
+	switch code {
+	case outbox.CodeRejected:
+		return x.threw
+	case outbox.CodeDiscarded:
+		return x.discardAsked
+	case outbox.CodeVersion:
+		return x.anyMate(func(y *write) bool { return y.version < a.world.version && resistsMigration(y.value) })
+	case outbox.CodeDependency:
+		return x.anyMate(func(y *write) bool {
+			return a.has(func(insert *write) bool {
+				return insert != y && insert.op == fold.Insert && (insert.hasFailed || insert.state == rolledBack) &&
+					(serverID(insert.row) == serverID(y.row) || slices.Contains(y.mentions, insert.row.Key))
+			})
+		})
+	}
+	return false
+}
+
+// aliasAt returns the commit that stored the server's key for a temp id, or 0.
+func (a *account) aliasAt(key string) int {
+	for _, x := range a.writes {
+		if x.state == delivered && x.op == fold.Insert && isTemp(x.row.Key) && serverKey(x.row.Key) == serverKey(key) {
+			return x.goneAt
+		}
+	}
+	return 0
+}
+
+// mustFollow tells whether a write has to wait for one that is ahead of it.
+func (a *account) mustFollow(x, ahead *write) bool {
+	// Until the server's key is stored, nobody can know that it stands for a temp id.
+	same := func(one, other string) bool {
+		return one == other || serverKey(one) == serverKey(other) && a.aliasAt(one) != 0 && a.aliasAt(one) < x.storedAt
+	}
+	mentions := func(y *write, key string) bool {
+		return slices.ContainsFunc(y.mentions, func(mention string) bool { return same(mention, key) })
+	}
+	return x.lane != "" && x.lane == ahead.lane || same(x.row.Key, ahead.row.Key) ||
+		ahead.op == fold.Insert && mentions(x, ahead.row.Key) || x.op == fold.Delete && mentions(ahead, x.row.Key)
+}
+
+// wipe follows a reset, or the clearing of the site's data.
+func (a *account) wipe() {
+	for _, x := range a.writes {
+		if x.isStored() {
+			x.state, x.flying = wiped, false
+		}
+	}
+	a.commits++
+	a.auditor = nil
+}

@@ -1,0 +1,112 @@
+package sim
+
+import (
+	"slices"
+	"testing"
+	"time"
+)
+
+// simulate lets faults loose on random use, then stops them and wants all to end well.
+func simulate(w *world) {
+	w.chooseFaults()
+	pauses := []time.Duration{time.Millisecond, time.Millisecond, 10 * time.Millisecond, 10 * time.Millisecond, 50 * time.Millisecond, 500 * time.Millisecond, 4 * time.Second}
+	for range 15 + w.Rand.IntN(50) {
+		w.act()
+		w.Advance(w.upTo(pick(w, pauses)))
+		w.checkAgreement()
+	}
+
+	w.log("the faults stop")
+	w.odds = [faultCount]float64{lostMessages: w.odds[lostMessages]}
+	if slices.ContainsFunc(w.tabs, func(t *tab) bool { return t.lacks != nil }) {
+		w.odds[lostMessages] = 0 // a leader steps aside only on a message
+	}
+	w.Until(time.Minute, func() bool { return !slices.ContainsFunc(w.tabs, func(t *tab) bool { return t.Hung || t.Busy }) })
+	for _, t := range w.tabs {
+		t.resume()
+		t.setOnline(true)
+	}
+	for _, a := range w.accounts {
+		if len(a.writes) > 0 || slices.ContainsFunc(w.tabs, func(t *tab) bool { return t.account == a }) {
+			w.drain(a)
+		}
+	}
+}
+
+// drain brings a user back, in a new tab, and checks where everything ends up.
+func (w *world) drain(a *account) {
+	w.Until(time.Minute, func() bool { return !slices.ContainsFunc(w.tabs, func(t *tab) bool { return t.Hung || t.Busy }) })
+	fresh := w.open(a, w.version)
+	ours := func() []*tab {
+		return slices.DeleteFunc(slices.Clone(w.tabs), func(t *tab) bool { return t.account != a })
+	}
+	commits := a.commits
+	settle := func() {
+		deadline := w.Elapsed() + 5*time.Minute
+		for w.Elapsed() < deadline && (a.has(func(x *write) bool { return x.state == queued }) ||
+			slices.ContainsFunc(ours(), func(t *tab) bool { return len(t.waiters) > 0 || t.Busy })) {
+			w.Advance(time.Second)
+			if a.commits-commits > 100+10*len(a.writes) {
+				violated("no busy loop", "%d commits for %d writes", a.commits-commits, len(a.writes))
+			}
+		}
+		if stuck := a.inState(queued); stuck != nil {
+			violated("the queue drains", "%v are left", stuck)
+		}
+		for _, t := range ours() {
+			t.checkNoWaiters()
+		}
+	}
+	settle()
+	for _, x := range fresh.listed(true) {
+		if w.oneIn(2) {
+			fresh.retry(x)
+		}
+	}
+	settle()
+
+	// Requests that were given up for lost may still arrive, so the sources have the last word.
+	w.Advance(6 * time.Second)
+	for _, t := range ours() {
+		for _, collection := range collections {
+			t.fetch(collection)
+		}
+	}
+	w.Advance(6 * time.Second)
+	w.checkAgreement()
+	for _, t := range ours() {
+		if !t.closing && !t.screen().equals(a.server.rows) {
+			violated("screens end as the server", "%v shows %v, and the server has %v", t, t.screen(), a.server.rows)
+		}
+	}
+	commits = a.commits
+	if w.Advance(6 * time.Second); a.commits > commits {
+		violated("no busy loop", "%d commits with nothing to do", a.commits-commits)
+	}
+}
+
+func TestSimulation(t *testing.T) {
+	seen := runSeeds(t, *seedCount, simulate)
+	if t.Failed() || *seedCount < 200 || *replay != 0 {
+		return
+	}
+	for _, event := range []string{
+		"delivered", "cancelled", "discarded", "folded", "batch", "flown again", "lost reply", "aborted request",
+		"failed: rejected", "failed: dependency", "failed: version",
+		"told: rejected", "told: dependency", "told: discarded", "told: reset", "told: closed", "told: lost", "told: storage",
+		"Compact", "Drop", "Reset", "waiter slept through a compaction", "screens compared",
+	} {
+		if seen[event] == 0 {
+			t.Errorf("no seed came across %q", event)
+		}
+	}
+}
+
+func TestASeedReplaysExactly(t *testing.T) {
+	for seed := range uint64(10) {
+		first, _ := traceOf(seed, simulate)
+		if second, _ := traceOf(seed, simulate); !slices.Equal(first, second) {
+			t.Errorf("seed %d ran in two ways", seed)
+		}
+	}
+}
