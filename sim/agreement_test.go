@@ -82,8 +82,8 @@ func (t *tab) checkUnsentRows() {
 	unsent := map[outbox.RowID][]*write{}
 	for _, x := range a.inState(queued) {
 		row := x.row
-		if a.resetAsked || a.cleared || x.version != t.Config.Version && resistsMigration(x.value) {
-			return // which temp ids the store still knows is more than the model keeps
+		if a.resetAsked || a.cleared || x.version != t.Config.Version && t.refusedWrites {
+			return // the model keeps neither which temp ids a new store knows, nor which migrations are stored
 		}
 		if a.aliasAt(row.Key) != 0 {
 			row = serverID(row)
@@ -118,5 +118,39 @@ func (t *tab) checkUnsentRows() {
 func (t *tab) checkNoWaiters() {
 	for _, ticket := range slices.Sorted(maps.Keys(t.waiters)) {
 		violated("no waiter hangs", "%v still waits for %s #%d %v", t, t.waiters[ticket].call, ticket, t.waiters[ticket].writes)
+	}
+}
+
+// checkNoFlicker wants a write, once shown, to stay on screen on its way to confirmed.
+func (t *tab) checkNoFlicker(update outbox.CollectionUpdate) {
+	a := t.account
+	for _, shown := range update.Rows {
+		id := outbox.RowID{Collection: update.Collection, Key: shown.Key}
+		before := t.lastShown[id]
+		t.lastShown[id] = fake.RowOf(shown.Row)
+		// These may cost a tab its Replica.
+		if a.resetAsked || a.cleared || a.lostRows || t.world.version > 1 || before == nil {
+			continue
+		}
+		inserts, upset := 0, false
+		for _, x := range a.writes {
+			if serverID(x.row) == serverID(id) {
+				if upset = upset || x.op == fold.Delete || x.hasFailed || x.state == rolledBack; x.op == fold.Insert {
+					inserts++
+				}
+			}
+		}
+		if upset || inserts > 1 {
+			continue
+		}
+		after := fake.RowOf(shown.Row)
+		if after == nil && isTemp(id.Key) {
+			after = fake.RowOf(t.Rows[serverID(id)].Row)
+		}
+		for field := range before {
+			if _, stays := after[field]; !stays {
+				violated("no flicker", "%v showed %v, and then %v", t, before, after)
+			}
+		}
 	}
 }

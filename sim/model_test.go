@@ -34,6 +34,8 @@ type write struct {
 	solo     bool
 	mentions []string
 	version  uint64
+	// builtOn is the unsent insert of its row that its tab was showing.
+	builtOn *write
 
 	state    state
 	order    uint64
@@ -147,6 +149,11 @@ func (a *account) committed(by *tab, record outbox.Record) {
 	}
 	a.checkCancelled(gone)
 	for _, x := range newlyFailed {
+		for _, other := range newlyFailed {
+			if serverID(other.row) == serverID(x.row) && other != x && !slices.Contains(x.mates, other) {
+				x.mates = append(slices.Clip(x.mates), other) // they may be sealed together, and not yet sent
+			}
+		}
 		code := a.auditor.entries[x.id].Failure.Code
 		if a.world.seen["failed: "+string(code)]++; !a.explains(x, code) {
 			violated("no false failure", "%v failed with %q for no reason", x, code)

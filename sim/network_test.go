@@ -88,6 +88,7 @@ func (a *account) serve(flight outbox.FlightView, members []*write) outbox.Resul
 }
 
 // staleness is how old a tab's latest look at the store may be when it sends.
+// A store that is slow time after time is allowed more, or nothing would be sent.
 const staleness = 502 * time.Millisecond
 
 // checkRequest returns the writes of each Flight in a request.
@@ -97,8 +98,7 @@ func (t *tab) checkRequest(request outbox.Request) (members [][]*write) {
 		members = append(members, a.sealedAs(flight.ID))
 	}
 	w.log("%v sends %v as %.4x: %v", t, members, request.ID[:], request.Flights)
-	// A read that is slow to come back is all that a tab has to go by.
-	if t.last.otherUser && !t.Busy || w.current != nil && w.current != a && w.Elapsed()-w.switchedAt > staleness && t.last.method != fake.Read {
+	if t.last.otherUser && !t.Busy || w.current != nil && w.current != a && w.Elapsed()-w.switchedAt > staleness<<t.slowCalls {
 		violated("sent as its own user", "%v sent %v after the switch", t, members)
 	}
 	if len(t.air) >= t.Config.Concurrency {
@@ -185,6 +185,10 @@ func (t *tab) checkBody(flight outbox.FlightView, members []*write) {
 }
 
 func (a *account) checkOrder(x *write, along []*write) {
+	if insert := x.builtOn; insert != nil && insert.state == failed && !insert.retried && x.state == queued && !x.retried &&
+		!a.has(func(other *write) bool { return other != insert && other.op == fold.Insert && other.row == x.row }) {
+		violated("order", "%v was sent although it needs %v", x, insert)
+	}
 	for _, ahead := range a.writes {
 		if x.state == queued && ahead.state == queued && ahead.order < x.order && !slices.Contains(along, ahead) &&
 			!(ahead.applied && ahead.returned) && a.mustFollow(x, ahead) {

@@ -11,8 +11,10 @@ import (
 	"testing"
 )
 
+const defaultSeeds = 400
+
 var (
-	seedCount = flag.Uint64("seeds", 300, "how many seeds to run")
+	seedCount = flag.Uint64("seeds", defaultSeeds, "how many seeds to run")
 	firstSeed = flag.Uint64("from", 1, "the first seed")
 	replay    = flag.Uint64("seed", 0, "run only this seed, and print its trace")
 	patience  = flag.Int64("failures", 1, "stop after this many seeds have failed")
@@ -74,4 +76,13 @@ func runSeeds(t *testing.T, count uint64, scenario func(*world)) map[string]int 
 	workers.Wait()
 	t.Log(seen)
 	return seen
+}
+
+// wantSeen guards against a simulation that passes because nothing happens in it.
+func wantSeen(t *testing.T, seen map[string]int, events ...string) {
+	for _, event := range events {
+		if seen[event] == 0 && seen["seeds"] > 0 && *seedCount >= defaultSeeds && !t.Failed() {
+			t.Errorf("no seed came across %q", event)
+		}
+	}
 }

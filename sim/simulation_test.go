@@ -45,7 +45,9 @@ func (w *world) drain(a *account) {
 		deadline := w.Elapsed() + 5*time.Minute
 		for w.Elapsed() < deadline && (a.has(func(x *write) bool { return x.state == queued }) ||
 			slices.ContainsFunc(ours(), func(t *tab) bool { return len(t.waiters) > 0 || t.Busy })) {
-			w.Advance(time.Second)
+			if w.Advance(time.Second); w.current != a {
+				fresh.Claim(fresh.await("Claim", nil)) // another user's tab was slow to start
+			}
 			if a.commits-commits > 100+10*len(a.writes) {
 				violated("no busy loop", "%d commits for %d writes", a.commits-commits, len(a.writes))
 			}
@@ -86,20 +88,12 @@ func (w *world) drain(a *account) {
 }
 
 func TestSimulation(t *testing.T) {
-	seen := runSeeds(t, *seedCount, simulate)
-	if t.Failed() || *seedCount < 200 || *replay != 0 {
-		return
-	}
-	for _, event := range []string{
+	wantSeen(t, runSeeds(t, *seedCount, simulate),
 		"delivered", "cancelled", "discarded", "folded", "batch", "flown again", "lost reply", "aborted request",
 		"failed: rejected", "failed: dependency", "failed: version",
 		"told: rejected", "told: dependency", "told: discarded", "told: reset", "told: closed", "told: lost", "told: storage",
 		"Compact", "Drop", "Reset", "waiter slept through a compaction", "screens compared",
-	} {
-		if seen[event] == 0 {
-			t.Errorf("no seed came across %q", event)
-		}
-	}
+	)
 }
 
 func TestASeedReplaysExactly(t *testing.T) {

@@ -23,10 +23,12 @@ type tab struct {
 	closing   bool
 	waiters   map[outbox.Ticket]*waiter
 	air       map[uint64]bool
+	lastShown table
 	fetches   map[string]int // counts up to call off a collection's fetch
 
 	// What its store has told it.
 	last          storeCall
+	slowCalls     int // in a row
 	lastCommit    int
 	ledAt         int
 	leads         bool
@@ -35,7 +37,7 @@ type tab struct {
 }
 
 type storeCall struct {
-	method    fake.Method
+	looked    bool
 	ok        bool
 	otherUser bool
 	commits   int // how many the account had by then
@@ -57,7 +59,7 @@ func (w *world) open(a *account, version uint64) *tab {
 	w.opened++
 	t := &tab{
 		world: w, account: a, number: w.opened,
-		waiters: map[outbox.Ticket]*waiter{}, air: map[uint64]bool{}, fetches: map[string]int{},
+		waiters: map[outbox.Ticket]*waiter{}, air: map[uint64]bool{}, fetches: map[string]int{}, lastShown: table{},
 	}
 	t.Page = w.Open(outbox.Config{
 		User: a.user, Version: version, Concurrency: pick(w, []int{1, 2, 16}), MaxAttempts: pick(w, []int{1, 1, 2}),
@@ -65,6 +67,13 @@ func (w *world) open(a *account, version uint64) *tab {
 		Migrate: func(batch []outbox.Migration) { migrate(batch, version) },
 	})
 	t.OnUpdate, t.Intercept = t.updated, t.callStore
+	t.OnAnswer = func(took time.Duration) {
+		if took > staleness-4*time.Millisecond {
+			t.slowCalls++
+		} else if t.last.ok && t.last.looked {
+			t.slowCalls = 0
+		}
+	}
 	w.tabs = append(w.tabs, t)
 	w.log("%v opens, offline=%v", t, t.Config.Offline)
 	for _, handler := range w.handlers() {
@@ -141,6 +150,7 @@ func (t *tab) updated(update outbox.Update) {
 		if w.trace != nil && collection.Rows != nil {
 			w.log("%v shows %v", t, collection.Rows)
 		}
+		t.checkNoFlicker(collection)
 		if collection.Start || collection.Refetch {
 			t.fetch(collection.Collection)
 		}
@@ -206,9 +216,9 @@ func (t *tab) callStore(call fake.Call) (tail outbox.Tail, err error) {
 	if err != nil && !errors.Is(err, outbox.ErrStale) {
 		t.refusedWrites, a.lostRows, t.unsure = true, true, t.unsure || errors.Is(err, outbox.ErrUnsure)
 	}
-	switch call.Method {
+	switch t.last.looked = false; call.Method {
 	case fake.Read, fake.Append:
-		t.last = storeCall{call.Method, err == nil, tail.OtherUser || err != nil && t.last.otherUser, a.commits}
+		t.last = storeCall{true, err == nil, tail.OtherUser || err != nil && t.last.otherUser, a.commits}
 	case fake.Claim, fake.Reset:
 		t.last.ok = false
 	}

@@ -51,6 +51,11 @@ func (t *tab) invent() *write {
 	if x.op == fold.Delete {
 		x.value = nil
 	}
+	for _, insert := range t.listed(false) {
+		if insert.op == fold.Insert && insert.row == x.row && x.op != fold.Insert {
+			x.builtOn = insert
+		}
+	}
 	for _, key := range slices.Concat(x.value.Keys(), fake.RowOf(t.Rows[x.row].Row).Keys()) {
 		if (key != x.row.Key || x.action != "") && !slices.Contains(x.mentions, key) {
 			x.mentions = append(x.mentions, key)

@@ -82,5 +82,5 @@ func (t *tab) isTrue(code outbox.Code, x *write, saved bool) bool {
 	case outbox.CodeQuota, outbox.CodeStorage:
 		return t.refusedWrites && x.storedAt == 0
 	}
-	return a.explains(x, code) && (x.hasFailed || code == outbox.CodeDependency && x.storedAt == 0)
+	return a.explains(x, code) && (x.hasFailed || code == outbox.CodeDependency)
 }

@@ -17,6 +17,8 @@ type Page struct {
 	OnID func(outbox.ID)
 	// OnRing sees each message that the Tab sends.
 	OnRing func([]byte)
+	// OnAnswer is told how long each store call took, just before the Tab hears of it.
+	OnAnswer func(time.Duration)
 	// Intercept stands between the Tab and its store.
 	Intercept func(Call) (outbox.Tail, error)
 
@@ -46,7 +48,8 @@ func (b *Browser) Open(config outbox.Config) *Page {
 	}
 	p := &Page{
 		Config: config, browser: b, lock: b.locks[config.User],
-		OnUpdate: func(outbox.Update) {}, OnID: func(outbox.ID) {}, OnRing: func([]byte) {}, Intercept: Call.Run,
+		OnUpdate: func(outbox.Update) {}, OnID: func(outbox.ID) {}, OnRing: func([]byte) {},
+		OnAnswer: func(time.Duration) {}, Intercept: Call.Run,
 		Rows: map[outbox.RowID]outbox.ShownRow{}, Entries: map[outbox.ID]outbox.EntryView{},
 		Saved: map[outbox.Ticket]bool{}, Done: map[outbox.Ticket]outbox.Done{},
 	}
@@ -144,6 +147,7 @@ func (s surroundings) newID() outbox.ID {
 // spawn carries out a store call even if the Page hangs meanwhile, as a browser does.
 func (s surroundings) spawn(work, done func()) {
 	s.Busy = true
+	began := s.browser.Elapsed()
 	s.browser.After(s.browser.Latency(), func() {
 		if s.Crashed {
 			return
@@ -151,6 +155,7 @@ func (s surroundings) spawn(work, done func()) {
 		work()
 		s.After(s.browser.Latency(), func() {
 			s.Busy = false
+			s.OnAnswer(s.browser.Elapsed() - began)
 			done()
 		})
 	})

@@ -1,0 +1,21 @@
+SOAK_SEEDS ?= 1000000
+FUZZ_TIME ?= 30s
+
+.PHONY: test-sim test-sabotage soak fuzz
+
+test: test-sim test-sabotage
+
+# A seed runs on one goroutine, so these go without the race detector, and ten times as fast.
+test-sim:
+	go test ./sim -count=1 -seeds=5000
+
+soak:
+	go test ./sim -count=1 -v -timeout=0 -run='^TestSimulation$$' -seeds=$(SOAK_SEEDS)
+
+test-sabotage:
+	go test ./sim/sabotage -count=1 -v -tags=sabotage
+
+fuzz:
+	go test ./outbox -run='^$$' -fuzz='^FuzzStoredRecords$$' -fuzztime=$(FUZZ_TIME)
+	go test ./outbox -run='^$$' -fuzz='^FuzzDoorbellMessages$$' -fuzztime=$(FUZZ_TIME)
+	go test ./bridge -run='^$$' -fuzz='^FuzzReceive$$' -fuzztime=$(FUZZ_TIME)
