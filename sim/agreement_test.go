@@ -140,7 +140,8 @@ func (t *tab) checkNoFlicker(update outbox.CollectionUpdate) {
 				}
 			}
 		}
-		if upset || inserts > 1 {
+		// Until the reply is in, only lists speak of the server's key, and the last to arrive wins.
+		if upset || inserts > 1 || a.isUnannounced(id.Key) {
 			continue
 		}
 		after := fake.RowOf(shown.Row)

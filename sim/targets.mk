@@ -1,5 +1,6 @@
 SOAK_SEEDS ?= 1000000
 FUZZ_TIME ?= 30s
+FUZZ_FLAGS = -fuzztime=$(FUZZ_TIME) -fuzzminimizetime=100x
 
 .PHONY: test-sim test-sabotage soak fuzz
 
@@ -16,6 +17,6 @@ test-sabotage:
 	go test ./sim/sabotage -count=1 -v -tags=sabotage
 
 fuzz:
-	go test ./outbox -run='^$$' -fuzz='^FuzzStoredRecords$$' -fuzztime=$(FUZZ_TIME)
-	go test ./outbox -run='^$$' -fuzz='^FuzzDoorbellMessages$$' -fuzztime=$(FUZZ_TIME)
-	go test ./bridge -run='^$$' -fuzz='^FuzzReceive$$' -fuzztime=$(FUZZ_TIME)
+	go test ./outbox -run='^$$' -fuzz='^FuzzStoredRecords$$' $(FUZZ_FLAGS)
+	go test ./outbox -run='^$$' -fuzz='^FuzzDoorbellMessages$$' $(FUZZ_FLAGS)
+	go test ./bridge -run='^$$' -fuzz='^FuzzReceive$$' $(FUZZ_FLAGS)
