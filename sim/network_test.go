@@ -191,7 +191,7 @@ func (a *account) checkOrder(x *write, along []*write) {
 	}
 	for _, ahead := range a.writes {
 		if x.state == queued && ahead.state == queued && ahead.order < x.order && !slices.Contains(along, ahead) &&
-			!(ahead.applied && ahead.returned) && a.mustFollow(x, ahead) {
+			!ahead.returned && a.mustFollow(x, ahead) {
 			violated("order", "%v was sent before %v", x, ahead)
 		}
 	}
