@@ -33,7 +33,11 @@ func (t *Tab) delivered(f *flight, r *result, h *header) {
 			t.landGuess(effect, f, h)
 		}
 	case r.stored.Row == nil || h.version != t.config.Version || r.stored.Volatile && !h.own:
-		t.landGuess(foldWrites(f.members, h.values, func(e *entry) []Write { return e.shown }), f, h)
+		write := foldWrites(f.members, h.values, func(e *entry) []Write { return e.shown })
+		if r.stored.Row != nil && r.stored.Key != write.Key {
+			write.Key, write.Value = r.stored.Key, h.values.Rekey(write.Value, []Alias{{write.Key, r.stored.Key}})
+		}
+		t.landGuess(write, f, h)
 	default:
 		tb := t.replica.table(head.Writes[0].Collection)
 		if known := tb.rows[r.stored.Key]; known == nil || compareVersions(r.stored.Version, known.Version) >= 0 {

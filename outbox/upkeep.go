@@ -136,7 +136,11 @@ func (t *Tab) makeRoom() bool {
 		s.dropped, u.cached = true, nil
 		t.loseWords()
 		t.commands = append(t.commands, command{op: &evict{}})
-		t.callStore(func() (Tail, error) { return Tail{}, t.env.Store.Drop(life, cached) }, func(Tail, error) {})
+		t.callStore(func() (Tail, error) { return Tail{}, t.env.Store.Drop(life, cached) }, func(_ Tail, err error) {
+			if err != nil {
+				u.cached = cached // dropping only later ones would leave a cursor with a gap before it
+			}
+		})
 		return true
 	}
 	if s.dropped, s.compacted = true, true; u.garbage == 0 {

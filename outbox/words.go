@@ -229,7 +229,15 @@ func (t *Tab) keepWords(op *words, tb *table) {
 		op.broken, tb.whole, tb.cursors = true, false, nil
 	}
 	if t.config.Version >= t.ledger.version {
-		op.broken = op.broken || t.upkeep.wordsLost
+		// Words are news only to this tab's memory, and the store may have dropped the rest for room.
+		if op.broken = op.broken || t.upkeep.wordsLost; op.whole && !op.broken && len(op.rows) < len(tb.order) {
+			op.rows = make([]StoredRow, len(tb.order))
+			for i, row := range tb.order {
+				op.rows[i] = row.StoredRow
+			}
+			t.keepWords(op, tb)
+			return
+		}
 		t.words.unchecked = append(t.words.unchecked, op)
 	}
 }
