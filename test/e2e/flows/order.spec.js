@@ -1,0 +1,133 @@
+import { expect, test } from '../harness/fixtures.js'
+import {
+  ANY_STORE,
+  bodies,
+  entriesReach,
+  LISTS,
+  lines,
+  linkTodosToLists,
+  ONE_VERSION,
+  overtake,
+  refused,
+} from './support.js'
+
+test.beforeEach(({ server }) => linkTodosToLists(server))
+
+test('children wait for a parent from another tab, while unrelated rows go', ANY_STORE, async ({ server, open }) => {
+  const [first, second] = [await open(LISTS), await open(LISTS)]
+  const held = server.hold('POST /api/lists')
+  await first.insert({ id: 'shop' }, 'lists')
+  await second.shows([{ id: 'shop', pending: true }], 'lists')
+  await second.insert({ id: 'milk', listId: 'shop' })
+  await second.insert({ id: 'tea', alsoIn: ['shop'] })
+  await overtake(second)
+  const [parent, ...children] = await entriesReach(first, [{ status: 'in-flight' }, { key: 'milk' }, { key: 'tea' }])
+  for (const child of children) expect(child).toMatchObject({ status: 'pending', waitingFor: [parent.id] })
+  held.release()
+  await second.flush()
+  expect(refused(server)).toEqual([])
+  expect(server.rows().map(({ id }) => id)).toEqual(['bystander', 'milk', 'tea'])
+})
+
+test(
+  "a parent's delete waits for each child's delete, and for a child that moves away",
+  ANY_STORE,
+  async ({ server, open }) => {
+    server.put('lists', { id: 'old' }, { id: 'new' })
+    server.put('todos', ...['a', 'b', 'c'].map((id) => ({ id, listId: 'old' })))
+    const [first, second] = [await open(LISTS), await open(LISTS)]
+    const [deleted, moved] = [server.hold('DELETE /api/todos/a'), server.hold('PATCH /api/todos/b')]
+    await first.delete('a')
+    await first.update('b', { listId: 'new' })
+    await first.delete('c')
+    await second.delete('old', 'lists')
+    for (const [at, held] of [deleted, moved].entries()) {
+      await overtake(second, `x${at}`)
+      expect(server.received('DELETE /api/lists')).toEqual([])
+      held.release()
+    }
+    await second.flush()
+    expect(refused(server)).toEqual([])
+    expect(server.rows('lists')).toEqual([{ id: 'new' }])
+    expect(server.rows()[0]).toEqual({ id: 'b', listId: 'new' })
+  },
+)
+
+test('a Fold stops rather than jump a parent, even where two rows name each other', async ({
+  server,
+  open,
+  setOffline,
+}) => {
+  server.foreignKeys.lists = { pinned: 'todos' }
+  const tab = await open(LISTS)
+  await setOffline(true)
+  await tab.insert({ id: 'shop' }, 'lists')
+  await tab.insert({ id: 'milk', listId: 'shop' })
+  await tab.update('shop', { pinned: 'milk' }, 'lists')
+  await tab.restart()
+  await setOffline(false)
+  await tab.flush()
+  expect(bodies(server.writes)).toEqual([{ id: 'shop' }, { id: 'milk', listId: 'shop' }, { pinned: 'milk' }])
+  expect(refused(server)).toEqual([])
+})
+
+test(
+  'a chain of rows in one collection goes from its root, and is deleted from its leaf',
+  ONE_VERSION,
+  async ({ server, open }) => {
+    server.foreignKeys = { todos: { parent: 'todos' } }
+    const tab = await open()
+    const ids = Array.from({ length: 30 }, (_, at) => at + 1)
+    expect(await tab.outcome(await tab.insert(ids.map((id) => ({ id, parent: id - 1 || null }))))).toBe('delivered')
+    expect(server.rows()).toHaveLength(30)
+    expect(await tab.outcome(await tab.delete(ids.toReversed()))).toBe('delivered')
+    expect(server.rows()).toEqual([])
+  },
+)
+
+test('ordered sends a whole collection one write at a time', ONE_VERSION, async ({ server, open }) => {
+  const tab = await open(async () => {
+    await app.start()
+    await app.collection('steps', { handlers: { ordered: true } }).preload()
+  })
+  const held = server.hold('POST /api/steps')
+  for (const id of ['c', 'a', 'b']) await tab.insert({ id }, 'steps')
+  await tab.update('c', { done: true }, 'steps')
+  await overtake(tab)
+  expect(server.received(/(POST|PATCH) \/api\/steps/)).toHaveLength(1)
+  held.release()
+  await tab.flush()
+  const sent = server.writes.filter(({ path }) => path.includes('steps'))
+  expect(bodies(sent)).toEqual([{ id: 'c' }, { id: 'a' }, { id: 'b' }, { done: true }])
+})
+
+test(
+  'fold: false sends every write, even an insert that is deleted again',
+  ONE_VERSION,
+  async ({ server, open, setOffline }) => {
+    const tab = await open({ handlers: { fold: false } })
+    await setOffline(true)
+    await tab.insert({ id: 'a', count: 0 })
+    await tab.update('a', { count: 1 })
+    await tab.update('a', { count: 2 })
+    await tab.delete('a')
+    await setOffline(false)
+    await tab.flush()
+    expect(bodies(server.writes)).toEqual([{ id: 'a', count: 0 }, { count: 1 }, { count: 2 }, undefined])
+    expect(lines(server.writes).at(-1)).toBe('DELETE /api/todos/a')
+  },
+)
+
+test('a later write to a row does not pass one that is cooling down', ONE_VERSION, async ({ server, open }) => {
+  server.put('todos', { id: 'a' })
+  const tab = await open()
+  const mend = server.refuse('PATCH', { status: 503, times: Number.POSITIVE_INFINITY })
+  await tab.update('a', { title: 'First' })
+  await tab.reaches({ blocked: 'unreachable' })
+  await tab.update('a', { title: 'Second' })
+  await overtake(tab)
+  mend()
+  await tab.flush()
+  const accepted = server.received('PATCH').filter(({ status }) => status === 200)
+  expect(bodies(accepted)).toEqual([{ title: 'First' }, { title: 'Second' }])
+})
