@@ -1,3 +1,4 @@
+import { OutboxUnreachable } from './errors.js'
 import type { Message } from './protocol.js'
 import { storable } from './values.js'
 
@@ -13,6 +14,9 @@ interface Thrown {
   retryAfter?: unknown
   headers?: { get?(name: string): unknown }
   response?: Thrown
+  redirected?: boolean
+  request?: { responseURL?: string }
+  config?: { url?: string }
   cause?: unknown
 }
 
@@ -45,6 +49,16 @@ function describe(thrown: unknown): Thrown {
   return typeof thrown === 'object' && thrown !== null ? thrown : { message: String(thrown) }
 }
 
+export function isPage(contentType: unknown, body: unknown): boolean {
+  const start = /html/i.test(`${contentType}`) ? /^\s*</ : /^\s*<(!doctype html|html|head|meta|script|body)/i
+  return typeof body === 'string' && start.test(body)
+}
+
+/** axios tells only the address that answered. */
+function wasRedirected({ redirected, request, config }: Thrown): boolean {
+  return redirected ?? request?.responseURL?.includes(config?.url ?? '') === false
+}
+
 /** Describes an error and its causes, for Go to judge. */
 export function putProblem(message: Message, thrown: unknown): Message {
   let next = thrown
@@ -52,6 +66,10 @@ export function putProblem(message: Message, thrown: unknown): Message {
     const error = describe(next)
     const status = Number(error.status ?? error.response?.status ?? error.statusCode)
     const body = storable(error.response?.data ?? error.body ?? error.data)
+    // A redirect keeps PATCH and DELETE, and a sign-in page's 404 or 405 is not the server's refusal.
+    if (wasRedirected(error) && isPage(headerOf(error, 'content-type'), body)) {
+      return putProblem(message, new OutboxUnreachable('The request was redirected to a web page.'))
+    }
     const text = (field: unknown): string | undefined => (typeof field === 'string' ? field : undefined)
     message
       .put(true)
@@ -67,13 +85,24 @@ export function putProblem(message: Message, thrown: unknown): Message {
 }
 
 /** ky and a thrown Response leave the body unread, and Go needs it to tell a busy 409 from a refusal. */
-export async function withBody(thrown: unknown): Promise<unknown> {
+export async function withBody(thrown: unknown, depth = 0): Promise<unknown> {
   const error = describe(thrown)
   const response = thrown instanceof Response ? thrown : error.response
-  if (!(response instanceof Response) || response.bodyUsed) return thrown
-  const text = await response.text().catch(() => '')
   const { name, message, cause } = error
-  return { name, message, cause, status: response.status, headers: response.headers, body: parseLoosely(text) }
+  if (!(response instanceof Response) || response.bodyUsed) {
+    const inner = cause && depth < 8 ? await withBody(cause, depth + 1) : cause
+    return inner === cause ? thrown : { ...error, name, message, cause: inner }
+  }
+  const { status, headers, redirected } = response
+  return {
+    name,
+    message,
+    cause,
+    status,
+    headers,
+    redirected,
+    body: parseLoosely(await response.text().catch(() => '')),
+  }
 }
 
 export function parseLoosely(text: string): unknown {
