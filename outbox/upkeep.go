@@ -15,7 +15,7 @@ const (
 	leastBusyGarbage = 50_000
 )
 
-var quotaFailure = &Failure{Code: CodeQuota, Message: "This site's storage is full, so this was not saved. Free some space, or let unsent writes be delivered, then try again."}
+var quotaFailure = &Failure{Code: CodeQuota, Message: "This site's storage is full, so this was not saved. Free some space, then try again."}
 
 // upkeep is what a tab knows of the room that the log takes.
 type upkeep struct {
