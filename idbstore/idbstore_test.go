@@ -1,0 +1,288 @@
+//go:build js && wasm
+
+package idbstore
+
+import (
+	"errors"
+	"syscall/js"
+	"testing"
+	"time"
+
+	"github.com/wasm-outbox/wasm-outbox/internal/jstest"
+	"github.com/wasm-outbox/wasm-outbox/outbox"
+	"github.com/wasm-outbox/wasm-outbox/storetest"
+)
+
+func init() { openPatience = time.Minute } // a busy machine is not a blocked open
+
+func TestConformance(t *testing.T) {
+	storetest.Run(t, func(name, user string) outbox.Store { return New(name, user, jstest.Strings{}) })
+}
+
+func newStore() *Store { return New(storetest.NewName(), `"ann"`, jstest.Strings{}) }
+
+func connect(t *testing.T) (*storetest.Tab, *Store) {
+	store := newStore()
+	return storetest.Connect(t, store), store
+}
+
+// tamper runs JavaScript in a transaction of its own, with the object stores log and meta.
+func tamper(t *testing.T, store *Store, code string) {
+	t.Helper()
+	jstest.Run(t, `(db) => new Promise((resolve, reject) => {
+		const tx = db.transaction(['log', 'meta'], 'readwrite')
+		const log = tx.objectStore('log'), meta = tx.objectStore('meta');
+		`+code+`
+		tx.oncomplete = resolve
+		tx.onabort = () => reject(tx.error)
+	})`, store.data.db)
+}
+
+// deleteDatabase returns once every connection has given way.
+func deleteDatabase(t *testing.T, name string) {
+	t.Helper()
+	jstest.Run(t, `(name) => new Promise((resolve, reject) => {
+		const request = indexedDB.deleteDatabase(name)
+		request.onsuccess = resolve
+		request.onerror = () => reject(request.error)
+	})`, name)
+}
+
+// openElsewhere returns a connection that never gives way.
+func openElsewhere(t *testing.T, name string, version int) js.Value {
+	t.Helper()
+	db := jstest.Run(t, `(name, version) => new Promise((resolve) => {
+		indexedDB.open(name, version).onsuccess = (event) => resolve(event.target.result)
+	})`, name, version)
+	t.Cleanup(func() { db.Call("close") })
+	return db
+}
+
+func throwing(name string) string {
+	return `function () { throw new DOMException('Made to fail.', '` + name + `') }`
+}
+
+// A tab that hangs before its transaction is committed blocks every other. Compact
+// and Reset take that risk, because Firefox could otherwise keep half of one.
+func TestChangesAreStrictAndWritesAreCommittedAtOnce(t *testing.T) {
+	tab, _ := connect(t)
+	jstest.Replace(t, "globalThis", "changes", "[]")
+	jstest.Replace(t, "IDBDatabase.prototype", "transaction", `function (...args) {
+		const tx = original.apply(this, args)
+		let committed = false
+		tx.commit = () => { committed = true; IDBTransaction.prototype.commit.call(tx) }
+		if (tx.mode === 'readwrite') queueMicrotask(() => changes.push(tx.durability + ' ' + committed))
+		return tx
+	}`)
+	tab.Must(tab.Claim())
+	seq := tab.Add("a")
+	tab.Must(tab.Compact(tab.Life, seq, storetest.Records("x")))
+	tab.Must(tab.Drop(tab.Life, []outbox.Address{{Seq: seq, Page: 1}}))
+	_, err := tab.Reset(tab.Life, 0)
+	tab.Must(err)
+	if got := jstest.Run(t, `() => changes.join()`).String(); got != "strict true,strict true,strict false,strict true,strict false" {
+		t.Errorf("the five changes were: %s", got)
+	}
+}
+
+func TestClosedConnectionIsReopened(t *testing.T) {
+	tab, store := connect(t)
+	for _, closed := range [][]*connection{{&store.data}, {&store.current}, {&store.data, &store.current}} {
+		closeThem := func() {
+			tab.Tail(0)
+			for _, c := range closed {
+				c.db.Call("close")
+			}
+		}
+		closeThem()
+		tab.Must(tab.Claim())
+		closeThem()
+		seq := tab.Add("a")
+		closeThem()
+		tab.Holds(0, "a")
+		closeThem()
+		tab.Must(tab.Compact(tab.Life, seq, storetest.Records("x")))
+		closeThem()
+		tab.Must(tab.Drop(tab.Life, []outbox.Address{{Seq: seq, Page: 1}}))
+		tab.Holds(0)
+	}
+}
+
+func TestDeletedDatabaseComesBackWithAnotherLife(t *testing.T) {
+	tab, store := connect(t)
+	seq, old := tab.Add("a"), tab.Life
+	deleteDatabase(t, store.data.name)
+	deleteDatabase(t, store.current.name)
+	tab.ExpectStale(old, seq)
+	if tab.Holds(0); tab.Life.ID == old.ID {
+		t.Error("the new database has the old ID")
+	}
+	tab.Add("b")
+	tab.Holds(0, "b")
+}
+
+// The open outlives the call that gave up on it, and must still create the database.
+func TestBlockedOpenFailsAndThenRecovers(t *testing.T) {
+	store := newStore()
+	tab := storetest.Connect(t, store)
+	store.data.disconnect()
+	blocker := openElsewhere(t, store.data.name, 1)
+	js.Global().Get("indexedDB").Call("deleteDatabase", store.data.name)
+
+	openPatience = 50 * time.Millisecond
+	_, err := store.Read(0)
+	openPatience = time.Minute
+	if !errors.Is(err, errBlocked) {
+		t.Fatalf("a blocked Read returned %v", err)
+	}
+	blocker.Call("close")
+	tab.Holds(0)
+	tab.Add("a")
+	tab.Holds(0, "a")
+}
+
+func TestDisconnectClosesBothDatabases(t *testing.T) {
+	_, store := connect(t)
+	open := []js.Value{store.data.db, store.current.db}
+	store.Disconnect()
+	for _, db := range open {
+		if got := jstest.Run(t, `(db) => { try { db.transaction('meta') } catch (error) { return error.name } }`, db); got.String() != "InvalidStateError" {
+			t.Errorf("%s is still open", db.Get("name"))
+		}
+	}
+}
+
+func TestNewerDatabaseIsNeitherBlockedNorChanged(t *testing.T) {
+	tab, store := connect(t)
+	tab.Add("a")
+	newer := openElsewhere(t, store.data.name, 2)
+	if _, err := tab.Append(tab.Life, 0, storetest.Record("b")); err == nil || errors.Is(err, outbox.ErrUnsure) {
+		t.Errorf("Append to a newer database returned %v", err)
+	}
+	count := jstest.Run(t, `(db) => new Promise((resolve) => {
+		db.transaction('log').objectStore('log').count().onsuccess = (event) => resolve(event.target.result)
+	})`, newer)
+	if count.Int() != 1 {
+		t.Errorf("the log has %d records, want 1", count.Int())
+	}
+}
+
+func TestJunkCostsNoOtherRecord(t *testing.T) {
+	tab, store := connect(t)
+	tab.Add("a")
+	tamper(t, store, `
+		log.add({})
+		log.add({ head: 'text', values: 1n })
+		log.add({ head: 1n, values: null })
+		log.add({ head: new Uint8Array([98]), values: { length: 1 } })
+		for (const at of ['key', [1], new Date(), -1, 0]) log.add({ at })`)
+	tab.Add("c")
+	tab.Holds(0, "a", "unreadable", "unreadable", "unreadable", "b with []", "c")
+}
+
+func TestDamagedLifeCostsNoRecord(t *testing.T) {
+	for _, damage := range []string{`meta.delete('life')`, `meta.put(1n, 'life')`, `meta.put({ id: 1, resets: 1n }, 'life')`} {
+		tab, store := connect(t)
+		tail, err := tab.Reset(tab.Life, 0)
+		tab.Must(err)
+		tab.Life = tail.Life
+		tab.Add("a")
+		tamper(t, store, damage)
+		tab.Holds(0, "a")
+		tab.Add("b")
+		tab.Holds(0, "a", "b")
+	}
+}
+
+func TestAbortIsNeverSuccess(t *testing.T) {
+	tab, _ := connect(t)
+	seq := tab.Add("a")
+	restore := jstest.Replace(t, "IDBDatabase.prototype", "transaction", `function (...args) {
+		const tx = original.apply(this, args)
+		if (tx.mode === 'readwrite') {
+			tx.commit = () => {}
+			queueMicrotask(() => tx.abort())
+		}
+		return tx
+	}`)
+	_, appendErr := tab.Append(tab.Life, 0, storetest.Record("b"))
+	_, resetErr := tab.Reset(tab.Life, 0)
+	compactErr := tab.Compact(tab.Life, seq, storetest.Records("x"))
+	dropErr := tab.Drop(tab.Life, []outbox.Address{{Seq: seq}})
+	for i, err := range []error{tab.Claim(), appendErr, resetErr, compactErr, dropErr} {
+		if err == nil {
+			t.Errorf("aborted call %d returned no error", i)
+		}
+	}
+	restore()
+	tab.Holds(0, "a")
+}
+
+func TestThrowInMidCommitChangesNothing(t *testing.T) {
+	for name, want := range map[string]error{"QuotaExceededError": outbox.ErrQuota, "UnknownError": outbox.ErrUnsure, "DataCloneError": nil} {
+		tab, _ := connect(t)
+		seq := tab.Add("a")
+		restore := jstest.Replace(t, "IDBObjectStore.prototype", "put", throwing(name))
+		if err := tab.Compact(tab.Life, seq, storetest.Records("x")); err == nil || want != nil && !errors.Is(err, want) {
+			t.Errorf("after a %s Compact returned %v, want %v", name, err, want)
+		}
+		restore()
+		tab.Holds(0, "a")
+	}
+}
+
+func TestDropAndClaimNeedNoRoom(t *testing.T) {
+	tab, _ := connect(t)
+	tab.Must(tab.Claim())
+	seq := tab.Add("a")
+	jstest.Replace(t, "IDBObjectStore.prototype", "add", throwing("QuotaExceededError"))
+	jstest.Replace(t, "IDBObjectStore.prototype", "put", throwing("QuotaExceededError"))
+	tab.Must(tab.Claim())
+	tab.Must(tab.Drop(tab.Life, []outbox.Address{{Seq: seq}}))
+	tab.Holds(0)
+}
+
+// Chromium keeps large values in files, and a request for one whose file is gone fails.
+func TestUnreadableRecordCostsNoOther(t *testing.T) {
+	tab, _ := connect(t)
+	tab.Add("a", "b", "c")
+	jstest.Replace(t, "IDBObjectStore.prototype", "getAll", throwing("NotReadableError"))
+	jstest.Replace(t, "IDBObjectStore.prototype", "get", `function (key) {
+		return key === 2 ? (`+throwing("NotReadableError")+`)() : original.call(this, key)
+	}`)
+	tab.Holds(0, "a", "unreadable", "c")
+}
+
+func TestPageWithoutIndexedDBIsUnsupported(t *testing.T) {
+	for _, factory := range []string{"undefined", "null", "{ __proto__: IDBFactory.prototype, open: " + throwing("SecurityError") + " }"} {
+		restore := jstest.Replace(t, "globalThis", "indexedDB", factory)
+		store := newStore()
+		_, err := store.Read(0)
+		if !errors.Is(err, outbox.ErrUnsupported) || !errors.Is(store.Claim(), outbox.ErrUnsupported) {
+			t.Errorf("with indexedDB = %s Read returned %v", factory, err)
+		}
+		store.Disconnect()
+		restore()
+	}
+}
+
+func TestPageThatThrowsAtIndexedDBIsUnsupported(t *testing.T) {
+	jstest.Replace(t, "globalThis", "indexedDB", "undefined")
+	jstest.Run(t, `() => Object.defineProperty(globalThis, 'indexedDB', { get: `+throwing("SecurityError")+` })`)
+	if _, err := newStore().Read(0); !errors.Is(err, outbox.ErrUnsupported) {
+		t.Errorf("Read returned %v", err)
+	}
+}
+
+// go-indexeddb panics on an upgrader's error, and keeps half a database if the error is hidden from it.
+func TestFailedCreationIsTriedAgain(t *testing.T) {
+	store := newStore()
+	restore := jstest.Replace(t, "IDBObjectStore.prototype", "put", throwing("UnknownError"))
+	if _, err := store.Read(0); err == nil {
+		t.Error("Read returned no error")
+	}
+	restore()
+	tab := storetest.Connect(t, store)
+	tab.Add("a")
+	tab.Holds(0, "a")
+}

@@ -1,0 +1,117 @@
+package storetest
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/wasm-outbox/wasm-outbox/outbox"
+)
+
+// A Tab is a test's connection to a store. Its methods fail the test on an error.
+type Tab struct {
+	outbox.Store
+	// Life is the store's, as of the last Tail.
+	Life outbox.Life
+	t    *testing.T
+}
+
+// Connect reads a store's Life, and disconnects when the test ends.
+func Connect(t *testing.T, store outbox.Store) *Tab {
+	t.Helper()
+	t.Cleanup(store.Disconnect)
+	tab := &Tab{Store: store, t: t}
+	tab.Tail(0)
+	return tab
+}
+
+// Record returns a Record that [Describe] shows as text.
+func Record(text string) outbox.Record {
+	return outbox.Record{Head: []byte(text), Values: []outbox.Value{text}}
+}
+
+// Records returns a [Record] for each text.
+func Records(texts ...string) (records []outbox.Record) {
+	for _, text := range texts {
+		records = append(records, Record(text))
+	}
+	return records
+}
+
+// Describe shows a Record as its text, followed by "#" and its Page if it has one.
+func Describe(record outbox.Record) string {
+	text := string(record.Head)
+	if len(record.Head) == 0 {
+		text = "unreadable"
+	} else if !slices.Equal(record.Values, Record(text).Values) {
+		text += fmt.Sprint(" with ", record.Values)
+	}
+	if record.Page > 0 {
+		text += fmt.Sprint("#", record.Page)
+	}
+	return text
+}
+
+// Must fails the test on an error.
+func (tab *Tab) Must(err error) {
+	tab.t.Helper()
+	if err != nil {
+		tab.t.Fatal(err)
+	}
+}
+
+// Tail reads the log after a Seq.
+func (tab *Tab) Tail(after uint64) outbox.Tail {
+	tab.t.Helper()
+	tail, err := tab.Read(after)
+	tab.Must(err)
+	tab.Life = tail.Life
+	return tail
+}
+
+// Add appends a Record for each text, and returns the last one's Seq.
+func (tab *Tab) Add(texts ...string) (seq uint64) {
+	tab.t.Helper()
+	for _, text := range texts {
+		tail, err := tab.Append(tab.Life, seq, Record(text))
+		tab.Must(err)
+		seq = tail.Appended
+	}
+	return seq
+}
+
+// Holds checks the log after a Seq.
+func (tab *Tab) Holds(after uint64, want ...string) {
+	tab.t.Helper()
+	Expect(tab.t, tab.Tail(after).Records, want...)
+}
+
+// Expect checks Records against their descriptions.
+func Expect(t *testing.T, records []outbox.Record, want ...string) {
+	t.Helper()
+	var got []string
+	for _, record := range records {
+		got = append(got, Describe(record))
+	}
+	if !slices.Equal(got, want) {
+		t.Fatalf("the records are %q, want %q", got, want)
+	}
+}
+
+// ExpectStale checks that each call that takes a Life refuses this one.
+func (tab *Tab) ExpectStale(life outbox.Life, seq uint64) {
+	tab.t.Helper()
+	refused := func(call string, err error) {
+		tab.t.Helper()
+		if !errors.Is(err, outbox.ErrStale) {
+			tab.t.Errorf("%s with an old Life returned %v, want ErrStale", call, err)
+		}
+	}
+	_, err := tab.Append(life, 0, Record("stale"))
+	refused("Append", err)
+	refused("Compact", tab.Compact(life, seq, Records("stale")))
+	refused("Drop", tab.Drop(life, []outbox.Address{{Seq: seq}}))
+	_, err = tab.Reset(life, 0)
+	refused("Reset", err)
+}
