@@ -47,7 +47,7 @@ func (t *Tab) absorb(tail Tail, after uint64, began int64) {
 		t.storeFailed(doubt)
 	}
 	if displaced && t.opened {
-		t.rereadAll = true // takes back what a source may have fetched as the other user
+		t.rereadAll, t.mixedUp = true, true // takes back what a source may have fetched as the other user
 	}
 	t.opened = t.ended == nil || t.out.Fatal == nil
 }
@@ -86,9 +86,10 @@ func (t *Tab) applyRecords(records []Record, everything bool) (skipped bool) {
 	}
 	old := t.forgetAll()
 	damaged := t.applyEach(pages)
-	if !t.otherUser {
+	if !t.otherUser && !t.mixedUp {
 		t.keepUnstoredRows(&old.replica)
 	}
+	t.mixedUp = false
 	damaged = t.applyEach(records) || damaged
 	if t.sending != nil {
 		for _, op := range t.sending.words {

@@ -78,7 +78,7 @@ func (t *Tab) landGuess(write Write, f *flight, h *header) {
 
 func (t *Tab) land(tb *table, stored StoredRow, guessed bool, h *header) {
 	row := tb.put(stored)
-	row.guessed, row.landedSeq, row.landedAt = guessed, h.seq, h.time
+	row.guessed, row.landedSeq, row.landedAt, row.heard = guessed, h.seq, h.time, 0
 	t.confirmedChanged(RowID{tb.name, stored.Key})
 	t.tellSource(tb, stored.Key)
 }

@@ -219,8 +219,9 @@ func (t *Tab) append(c *commit) {
 		case errors.Is(err, ErrUnsure):
 			t.mustRead, c.doubt = true, err
 		case errors.Is(err, ErrQuota):
-			t.unsend()
-			t.outOfRoom(c)
+			if t.unsend(); len(t.resets) == 0 { // a reset has refused its writes, and will make room
+				t.outOfRoom(c)
+			}
 		default:
 			t.unsend()
 			t.storeFailed(err)

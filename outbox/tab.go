@@ -22,6 +22,7 @@ type Tab struct {
 	ledger    *ledger
 	replica   replica
 	otherUser bool
+	mixedUp   bool     // the Replica in memory may hold what a source fetched as another user
 	outdated  []*entry // queued Entries that may need a migration
 	damaged   []Address
 

@@ -68,10 +68,22 @@ func (op *words) code(c *codec) {
 }
 
 func (op *words) apply(t *Tab, h *header) {
-	// A tab takes its own words in as it hears them.
-	if !h.own && h.version == t.ledger.version && h.version == t.config.Version {
-		t.takeWords(op)
+	if h.version != t.ledger.version || h.version != t.config.Version {
+		return
 	}
+	if !h.own {
+		t.takeWords(op)
+		return
+	}
+	// A tab takes its own words in as it hears them, but may since have read of an earlier delivery.
+	tb := t.replica.table(op.collection)
+	again := words{collection: op.collection, asOf: op.asOf, askedAt: op.askedAt, heard: op.heard}
+	for _, word := range op.rows {
+		if row := tb.rows[word.Key]; row != nil && row.heard == 0 {
+			again.rows = append(again.rows, word)
+		}
+	}
+	t.takeWords(&again)
 }
 
 // outrun tells whether a delivery came after the words were asked for.
