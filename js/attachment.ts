@@ -16,6 +16,8 @@ export interface Owner {
   position: number
   /** Set while the wasm is late, or after it has failed to start. */
   previewing: boolean
+  /** Set once a user has left or been reset, whose rows a source's own cache may still hold. */
+  wiped: boolean
 }
 
 /** A wrapped collection while it syncs: its source reports to Go, and Go's rows go on its screen. */
@@ -107,8 +109,12 @@ export class Attachment implements SourceListener {
       this.#start(cursors, readRows(update.seed, values))
     }
     if (update.landed) this.#source?.land(readRows(update.landed, values), positionBefore)
-    if (update.refetch && this.#source) Promise.resolve(this.#config.utils?.refetch?.()).catch(ignore)
+    if (update.refetch) this.#refetch()
     if (update.ready) this.#markReady()
+  }
+
+  #refetch(): void {
+    if (this.#source) Promise.resolve(this.#config.utils?.refetch?.()).catch(ignore)
   }
 
   statusChanged(): void {
@@ -149,6 +155,10 @@ export class Attachment implements SourceListener {
 
   report({ words, cursors, asked, full, fresh, cached }: Report): void {
     const { engine, previewing } = this.#owner
+    if (cached && this.#owner.wiped) {
+      queueMicrotask(() => this.#refetch())
+      return
+    }
     if (!words.size && !cursors.size && !full && !fresh) return
     const message = new Message().put(this.#name, !!full, !!fresh, !!cached, ...asked, words.size)
     for (const [key, word] of words) {

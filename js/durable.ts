@@ -39,6 +39,7 @@ export class Durable implements Owner, EngineListener {
   status: OutboxStatus = IDLE
   position = 0
   previewing = false
+  wiped = false
   ready!: Promise<void>
   #starting: { resolve(): void; reject(error: unknown): void } | undefined
   #options: OutboxOptions
@@ -188,9 +189,10 @@ export class Durable implements Owner, EngineListener {
   /** Lets a component that still holds a temp id write to its row. */
   #followAliases(collection: AnyCollection): void {
     const follow = (key: unknown): unknown => (Array.isArray(key) ? key.map(follow) : (this.#aliases.get(key) ?? key))
-    for (const method of ['update', 'delete'] as const) {
+    for (const method of ['insert', 'update', 'delete'] as const) {
       const write = collection[method].bind(collection) as (...args: unknown[]) => Transaction
-      collection[method] = (key: unknown, ...rest: unknown[]) => write(follow(key), ...rest)
+      collection[method] = (first: unknown, ...rest: unknown[]) =>
+        this.#submitter.inTurn(() => write(method === 'insert' ? first : follow(first), ...rest))
     }
   }
 
@@ -221,6 +223,7 @@ export class Durable implements Owner, EngineListener {
         throw invalid(`${command} needs the id of an Entry, from outbox.entries.`)
       }
       if (command === 'reset') {
+        this.wiped = true
         this.#flights.abort()
         if (!this.engine.running) for (const attachment of this.#attachments.values()) attachment.clear()
       }
@@ -238,6 +241,7 @@ export class Durable implements Owner, EngineListener {
     this.engine.call('close', { resolve: ignore, reject: ignore })
     this.#submitter.handOff()
     this.#user = user
+    this.wiped = true
     this.position = 0
     this.#aliases.clear()
     this.#open()

@@ -41,6 +41,8 @@ export function targetOf<T>(targets: WeakMap<object, T>, { collection }: Pending
 export class Submitter {
   readonly targets: WeakMap<object, Target> = new WeakMap()
   #engine: Engine
+  #depth = 0
+  #nested: [Transaction, () => void][] = []
   #tracked: Transaction[] = []
   #screens = new Set<Screen>()
   /** True once a transaction is saved; until then, who is waiting for that. */
@@ -60,7 +62,24 @@ export class Submitter {
     })
   }
 
+  /** TanStack tells subscribers of a write before it calls the handler. What they write must not overtake it. */
+  inTurn(write: () => Transaction): Transaction {
+    this.#depth++
+    try {
+      return write()
+    } finally {
+      if (!--this.#depth && this.#nested.length) {
+        for (const [, submit] of this.#nested.splice(0).sort(([a], [b]) => a.compareCreatedAt(b))) submit()
+      }
+    }
+  }
+
   submit(transaction: Transaction, action?: ActionCall): Promise<unknown> {
+    if (this.#depth > 1) {
+      return new Promise((resolve) => {
+        this.#nested.push([transaction, () => resolve((async () => this.submit(transaction, action))())])
+      })
+    }
     const engine = this.#engine
     if (engine.failure) throw engine.failure
     const { mutations } = transaction

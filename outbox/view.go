@@ -62,7 +62,7 @@ func (t *Tab) confirmedChanged(row RowID) {
 
 // showable tells whether the stored Entries are in this tab's shape, or cannot be made so yet.
 func (t *Tab) showable() bool {
-	return t.opened && (t.view.status.Ready || t.failures >= storePatience || !t.hasOutdated())
+	return t.opened && (t.view.status.Ready || len(t.resets) == 0 && (t.failures >= storePatience || !t.hasOutdated()))
 }
 
 func (t *Tab) publish() {
