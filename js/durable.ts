@@ -18,7 +18,7 @@ import {
   withUtils,
 } from './tanstack.js'
 import type { CollectionHandlers, Key, OutboxOptions, OutboxStatus } from './types.js'
-import { Copier } from './values.js'
+import { Copier, markBlobs } from './values.js'
 
 export const IDLE: OutboxStatus = Object.freeze({
   ready: false,
@@ -191,8 +191,11 @@ export class Durable implements Owner, EngineListener {
     const follow = (key: unknown): unknown => (Array.isArray(key) ? key.map(follow) : (this.#aliases.get(key) ?? key))
     for (const method of ['insert', 'update', 'delete'] as const) {
       const write = collection[method].bind(collection) as (...args: unknown[]) => Transaction
-      collection[method] = (first: unknown, ...rest: unknown[]) =>
-        this.#submitter.inTurn(() => write(method === 'insert' ? first : follow(first), ...rest))
+      collection[method] = (first: unknown, ...rest: unknown[]) => {
+        const subject = method === 'insert' ? first : follow(first)
+        if (method === 'update') for (const key of [subject].flat()) markBlobs(collection.get(key as Key))
+        return this.#submitter.inTurn(() => write(subject, ...rest))
+      }
     }
   }
 

@@ -1,4 +1,4 @@
-import type { PendingMutation, Transaction } from '@tanstack/db'
+import { deepEquals, type PendingMutation, type Transaction } from '@tanstack/db'
 import type { Attachment } from './attachment.js'
 import type { Engine } from './engine.js'
 import { invalid } from './errors.js'
@@ -97,6 +97,9 @@ export class Submitter {
           : type === 'insert'
             ? copier.row(mutation.modified, 'row')
             : copier.row(mutation.changes, 'changes')
+      if (copier.foundBlob && type === 'update') {
+        for (const name in value) if (deepEquals(value[name], (mutation.original as Row)[name])) delete value[name]
+      }
       const keyText = encode(key)
       drafts.put(target.name, keyText, OPS[type], !optimistic, !target.canRefetch).value(value)
       const known = mentions.has(keyText)

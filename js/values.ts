@@ -23,9 +23,23 @@ export function withoutVirtual(row: Row): Row {
   return Object.fromEntries(Object.entries(row).filter(([name]) => !VIRTUAL.has(name)))
 }
 
+const BLOB = Symbol('blob')
+
+/** TanStack's draft turns each Blob in a row into an empty object, but copies symbols. This one leads back. */
+export function markBlobs(value: unknown, depth = 0): void {
+  if (typeof value !== 'object' || depth > MAX_DEPTH) return
+  if (isPlain(value)) for (const name in value) markBlobs(value[name], depth + 1)
+  else if (value instanceof Blob) Reflect.defineProperty(value, BLOB, { value: () => value })
+  else if (Array.isArray(value) || value instanceof Set || value instanceof Map) {
+    for (const item of value.values()) markBlobs(item, depth + 1)
+  }
+}
+
 /** Copies values as plain data, and refuses what would not come back from a store as it went in. */
 export class Copier {
   bytes = 0
+  /** Set once a draft's copy of a Blob has been turned back. */
+  foundBlob = false
   #path: unknown[] = []
 
   /** Copies a row or its changes, without TanStack's virtual props. */
@@ -80,6 +94,10 @@ export class Copier {
     this.#count(typeof value === 'string' ? value.length : 8)
     if (typeof value === 'function' || typeof value === 'symbol') this.#refuse(value)
     if (typeof value !== 'object' || value === null) return value
+    if (BLOB in value && isPlain(value)) {
+      this.foundBlob = true
+      return (value[BLOB] as () => Blob)()
+    }
     if (isPlain(value)) return this.#fields(value, '$collectionId' in value && '$hasPendingWrites' in value)
     // Reading through a reactive proxy gives its plain data; structuredClone would throw.
     switch (value.constructor) {
