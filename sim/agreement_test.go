@@ -40,15 +40,17 @@ func (w *world) checkAgreement() {
 			if t.account != a || !t.caughtUp() {
 				continue
 			}
-			t.checkEntries()
-			if t.Config.Version != w.version || t.last.otherUser {
+			if t.checkEntries(); !a.mixedUp && w.current == a {
+				t.checkOwnRows()
+			}
+			if t.Config.Version != w.version || t.last.otherUser || t.fetchedAsOther {
 				continue
 			}
 			t.checkUnsentRows()
 			if first == nil {
 				first = t
-			} else if w.seen["screens compared"]++; !a.lostRows && !t.screen().equals(first.screen()) {
-				violated("tabs agree", "%v shows %v, and %v shows %v", first, first.screen(), t, t.screen())
+			} else if w.seen["screens compared"]++; !a.lostRows {
+				wantSameRows("tabs agree", first, first.screen(), t, t.screen())
 			}
 		}
 	}
@@ -129,7 +131,7 @@ func (t *tab) checkNoFlicker(update outbox.CollectionUpdate) {
 		before := t.lastShown[id]
 		t.lastShown[id] = fake.RowOf(shown.Row)
 		// These may cost a tab its Replica.
-		if a.resetAsked || a.cleared || a.lostRows || t.world.version > 1 || before == nil {
+		if a.resetAsked || a.cleared || a.lostRows || t.world.switches > 1 || t.world.version > 1 || before == nil {
 			continue
 		}
 		inserts, upset := 0, false
@@ -149,9 +151,21 @@ func (t *tab) checkNoFlicker(update outbox.CollectionUpdate) {
 			after = fake.RowOf(t.Rows[serverID(id)].Row)
 		}
 		for field := range before {
-			if _, stays := after[field]; !stays {
+			if _, stays := after[field]; !stays && isMark(field) {
 				violated("no flicker", "%v showed %v, and then %v", t, before, after)
 			}
 		}
 	}
+}
+
+func (t *tab) checkFinalScreen() {
+	w, a := t.world, t.account
+	got, want := t.screen(), maps.Clone(a.server.rows)
+	for _, rows := range []table{got, want} {
+		// Only a full list corrects an answer that was replayed, or an older tab's guess at a newer one's.
+		maps.DeleteFunc(rows, func(id outbox.RowID, _ fake.Row) bool {
+			return id.Collection == w.incremental && !isTemp(id.Key) && (a.server.replayed[id] || t.Config.Version < w.version)
+		})
+	}
+	wantSameRows("screens end as the server", t, got, "the server", want)
 }

@@ -45,15 +45,12 @@ func writeRelatedRows(w *world) {
 			violated("nothing is refused", "%v", x)
 		}
 	}
-	if !a.server.rows.equals(oneByOne) {
-		violated("same rows as one by one", "the server has %v, not %v", a.server.rows, oneByOne)
-	}
+	wantSameRows("same rows as one by one", "the server", a.server.rows, "its twin", oneByOne)
 	// Sources refetch only when the Tab asks them to.
 	w.Advance(10 * time.Second)
 	for _, t := range w.tabs {
-		if t.checkNoWaiters(); !t.screen().equals(oneByOne) {
-			violated("screens end as the server", "%v shows %v, not %v", t, t.screen(), oneByOne)
-		}
+		t.checkNoWaiters()
+		wantSameRows("screens end as the server", t, t.screen(), "the server", oneByOne)
 	}
 }
 

@@ -3,6 +3,7 @@ package sim
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
@@ -50,7 +51,18 @@ func withServerKeys(row fake.Row) fake.Row {
 
 type table map[outbox.RowID]fake.Row
 
-func (t table) equals(other table) bool { return maps.EqualFunc(t, other, maps.Equal) }
+// without returns the rows that other lacks, or has otherwise.
+func (t table) without(other table) table {
+	rest := maps.Clone(t)
+	maps.DeleteFunc(rest, func(id outbox.RowID, row fake.Row) bool { return maps.Equal(row, other[id]) })
+	return rest
+}
+
+func wantSameRows(invariant string, one any, rows table, other any, otherRows table) {
+	if !maps.EqualFunc(rows, otherRows, maps.Equal) {
+		violated(invariant, "%v has %v, and %v has %v", one, rows.without(otherRows), other, otherRows.without(rows))
+	}
+}
 
 func keysOf[V any](rows map[outbox.RowID]V, collection string) (keys []string) {
 	for id := range rows {
@@ -87,14 +99,22 @@ func (t table) apply(op fold.Op, id outbox.RowID, value fake.Row) (status int) {
 
 // A server holds one user's rows, and answers a key that it has seen as it did before.
 type server struct {
-	rows    table
-	answers map[outbox.ID]outbox.Result
+	rows     table
+	answers  map[outbox.ID]outbox.Result
+	replayed map[outbox.RowID]bool
 	// terse makes it return a row only where it gave the key.
 	terse bool
+	// versioned makes it tell each row's stamp.
+	versioned bool
+	stamps    map[outbox.RowID]int
+	clock     int
 }
 
-func newServer(terse bool) *server {
-	return &server{rows: table{}, answers: map[outbox.ID]outbox.Result{}, terse: terse}
+func newServer(terse, versioned bool) *server {
+	return &server{
+		rows: table{}, answers: map[outbox.ID]outbox.Result{}, replayed: map[outbox.RowID]bool{},
+		stamps: map[outbox.RowID]int{}, terse: terse, versioned: versioned,
+	}
 }
 
 // change returns what a Flight asks of the server.
@@ -111,10 +131,11 @@ func change(f outbox.FlightView) (fold.Op, outbox.RowID, fake.Row) {
 
 // serve reports whether this call changed the rows.
 func (s *server) serve(f outbox.FlightView, forbidden bool) (result outbox.Result, applied bool) {
+	op, id, value := change(f)
 	if result, seen := s.answers[f.ID]; seen {
+		s.replayed[serverID(id)] = true
 		return result, false
 	}
-	op, id, value := change(f)
 	assigns := op == fold.Insert && isTemp(id.Key)
 	if assigns {
 		id = serverID(id)
@@ -126,17 +147,35 @@ func (s *server) serve(f outbox.FlightView, forbidden bool) (result outbox.Resul
 	}
 	if status != 0 {
 		result.Problem = &outbox.Problem{Name: "Error", Message: "refused", Status: status}
-	} else if op != fold.Delete && f.Action == "" && (assigns || !s.terse) {
-		result.StoredRow = outbox.StoredRow{Key: id.Key, Row: s.rows[id]}
+	} else if s.stamp(id); op != fold.Delete && f.Action == "" && (assigns || !s.terse) {
+		result.StoredRow = s.stored(id)
 	}
 	s.answers[f.ID] = result
 	return result, status == 0
 }
 
-func (s *server) list(collection string) (words []outbox.Word) {
-	for _, key := range keysOf(s.rows, collection) {
-		row := s.rows[outbox.RowID{Collection: collection, Key: key}]
-		words = append(words, outbox.Word{StoredRow: outbox.StoredRow{Key: key, Row: row}})
+func (s *server) stamp(id outbox.RowID) int {
+	s.clock++
+	s.stamps[id] = s.clock
+	return s.clock
+}
+
+func (s *server) stored(id outbox.RowID) outbox.StoredRow {
+	stored := outbox.StoredRow{Key: id.Key}
+	if row := s.rows[id]; row != nil {
+		if stored.Row = row; s.versioned {
+			stored.Version = strconv.Itoa(s.stamps[id])
+		}
+	}
+	return stored
+}
+
+// changesAfter returns the rows that have changed or gone since a cursor; for 0, the full list.
+func (s *server) changesAfter(collection string, cursor int) (words []outbox.Word) {
+	for _, key := range keysOf(s.stamps, collection) {
+		if id := (outbox.RowID{Collection: collection, Key: key}); s.stamps[id] > cursor && (cursor > 0 || s.rows[id] != nil) {
+			words = append(words, outbox.Word{StoredRow: s.stored(id)})
+		}
 	}
 	return words
 }

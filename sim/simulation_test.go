@@ -36,6 +36,11 @@ func simulate(w *world) {
 // drain brings a user back, in a new tab, and checks where everything ends up.
 func (w *world) drain(a *account) {
 	w.Until(time.Minute, func() bool { return !slices.ContainsFunc(w.tabs, func(t *tab) bool { return t.Hung || t.Busy }) })
+	if at := slices.IndexFunc(w.tabs, func(t *tab) bool { return t.Status.Leader }); at >= 0 && w.oneIn(4) {
+		w.log("%v hangs for good", w.tabs[at])
+		w.tabs[at].Hang()
+		w.tabs = slices.Delete(w.tabs, at, at+1)
+	}
 	fresh := w.open(a, w.version)
 	ours := func() []*tab {
 		return slices.DeleteFunc(slices.Clone(w.tabs), func(t *tab) bool { return t.account != a })
@@ -77,8 +82,8 @@ func (w *world) drain(a *account) {
 	w.Advance(6 * time.Second)
 	w.checkAgreement()
 	for _, t := range ours() {
-		if !t.closing && !t.screen().equals(a.server.rows) {
-			violated("screens end as the server", "%v shows %v, and the server has %v", t, t.screen(), a.server.rows)
+		if !t.closing && !a.mixedUp {
+			t.checkFinalScreen()
 		}
 	}
 	commits = a.commits
@@ -92,7 +97,7 @@ func TestSimulation(t *testing.T) {
 		"delivered", "cancelled", "discarded", "folded", "batch", "flown again", "lost reply", "aborted request",
 		"failed: rejected", "failed: dependency", "failed: version",
 		"told: rejected", "told: dependency", "told: discarded", "told: reset", "told: closed", "told: lost", "told: storage",
-		"Compact", "Drop", "Reset", "waiter slept through a compaction", "screens compared",
+		"Compact", "Drop", "Reset", "waiter slept through a compaction", "screens compared", "resumed from a cursor",
 	)
 }
 

@@ -24,7 +24,9 @@ type tab struct {
 	waiters   map[outbox.Ticket]*waiter
 	air       map[uint64]bool
 	lastShown table
-	fetches   map[string]int // counts up to call off a collection's fetch
+	sources   map[string]*source
+	// fetchedAsOther is set from such a fetch until the tab has noticed the switch.
+	fetchedAsOther bool
 
 	// What its store has told it.
 	last          storeCall
@@ -59,7 +61,7 @@ func (w *world) open(a *account, version uint64) *tab {
 	w.opened++
 	t := &tab{
 		world: w, account: a, number: w.opened,
-		waiters: map[outbox.Ticket]*waiter{}, air: map[uint64]bool{}, fetches: map[string]int{}, lastShown: table{},
+		waiters: map[outbox.Ticket]*waiter{}, air: map[uint64]bool{}, sources: map[string]*source{}, lastShown: table{},
 	}
 	t.Page = w.Open(outbox.Config{
 		User: a.user, Version: version, Concurrency: pick(w, []int{1, 2, 16}), MaxAttempts: pick(w, []int{1, 1, 2}),
@@ -136,6 +138,7 @@ func (t *tab) updated(update outbox.Update) {
 		t.ledAt, a.latestLead = t.lastCommit, max(a.latestLead, t.lastCommit)
 	}
 	t.leads = t.Status.Leader
+	t.fetchedAsOther = t.fetchedAsOther && t.Status.Blocked != outbox.BlockedOtherUser
 	for _, number := range update.Aborted {
 		delete(t.air, number)
 		w.seen["aborted request"]++
@@ -144,16 +147,14 @@ func (t *tab) updated(update outbox.Update) {
 		t.send(request)
 	}
 	for _, collection := range update.Stopped {
-		t.fetches[collection]++
+		delete(t.sources, collection)
 	}
 	for _, collection := range update.Collections {
 		if w.trace != nil && collection.Rows != nil {
 			w.log("%v shows %v", t, collection.Rows)
 		}
 		t.checkNoFlicker(collection)
-		if collection.Start || collection.Refetch {
-			t.fetch(collection.Collection)
-		}
+		t.followSource(collection)
 	}
 	for _, ticket := range update.Saved {
 		t.checkSaved(ticket)
@@ -166,28 +167,6 @@ func (t *tab) updated(update outbox.Update) {
 			violated("no false failure", "%v gave up with %q", t, update.Fatal.Code)
 		}
 	}
-}
-
-// fetch plays a source that asks for the full list.
-func (t *tab) fetch(collection string) {
-	w := t.world
-	t.fetches[collection]++
-	turn := t.fetches[collection]
-	report := outbox.Report{Collection: collection, Full: true, AsOf: t.Position, AskedAt: w.Now()}
-	w.After(w.hop(), func() {
-		report.Words = t.account.server.list(collection)
-		t.After(w.hop(), func() {
-			switch {
-			case turn != t.fetches[collection]:
-			case w.strikes(lostRequests):
-				t.SourceFailed(collection, w.oneIn(2))
-			default:
-				w.log("%v hears %s as of %d: %v", t, collection, report.AsOf, report.Words)
-				t.Hear(report)
-				t.SourceReady(collection)
-			}
-		})
-	})
 }
 
 var errDisk = errors.New("the disk stumbled")
@@ -235,6 +214,8 @@ func (t *tab) tookEffect(call fake.Call, tail outbox.Tail) {
 	case fake.Claim:
 		if w.current != a {
 			w.current, w.switchedAt = a, w.Elapsed()
+			w.switches++
+			a.noteUnseenSwitch()
 		}
 	case fake.Append:
 		a.committed(t, call.Records[0])

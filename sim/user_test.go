@@ -34,7 +34,7 @@ func (t *tab) invent() *write {
 		} else if x.row.Collection == lists && w.oneIn(2) {
 			x.row.Key = fake.Key("temp_" + name)
 		}
-		x.value["id"] = x.row.Key
+		x.value["id"], x.value["owner"] = x.row.Key, t.account.user
 	}
 	if parents := keysOf(t.Rows, lists); x.row.Collection != lists && parents != nil && (x.op == fold.Insert || w.oneIn(3)) {
 		x.value["list"] = pick(w, parents)
@@ -189,6 +189,7 @@ func (w *world) clearSiteData() {
 	w.Stores, w.current = &memstore.Users{}, nil
 	for _, a := range w.accounts {
 		a.cleared = true
+		a.noteUnseenSwitch()
 		a.wipe()
 	}
 }
@@ -201,6 +202,9 @@ func (w *world) act() {
 		return
 	}
 	t := pick(w, usable)
+	if w.strikes(otherDevices) {
+		t.account.editElsewhere()
+	}
 	failed, waiting := t.listed(true), t.listed(false)
 	switch roll := w.Rand.IntN(100); {
 	case t.suspended:

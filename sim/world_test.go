@@ -28,6 +28,7 @@ const (
 	upgrades
 	missingHandlers
 	outages
+	otherDevices
 	faultCount
 )
 
@@ -35,7 +36,7 @@ const (
 var usualOdds = [faultCount]float64{
 	crashes: 0.004, hangs: 0.008, slowHops: 0.03, lostMessages: 0.5, lostRequests: 0.15, refusals: 0.12,
 	handlerBugs: 0.06, storeErrors: 0.06, quotaErrors: 0.08, unsureCommits: 0.06, resets: 0.4, clearedData: 0.15,
-	userSwitches: 0.5, upgrades: 0.3, missingHandlers: 0.3, outages: 0.5,
+	userSwitches: 0.5, upgrades: 0.3, missingHandlers: 0.3, outages: 0.5, otherDevices: 0.1,
 }
 
 // A world is one seed's run.
@@ -47,10 +48,12 @@ type world struct {
 	opened   int
 	writes   int
 
-	version    uint64
-	batchSizes map[string]int
-	current    *account // whose claim is the latest, if any
-	switchedAt time.Duration
+	version     uint64
+	batchSizes  map[string]int
+	incremental string   // the collection whose source has a cursor, if any
+	current     *account // whose claim is the latest, if any
+	switches    int
+	switchedAt  time.Duration
 
 	// seen counts what the run came across, to show that the seeds reach it.
 	seen  map[string]int
@@ -62,6 +65,7 @@ func newWorld(seed uint64, trace func(string)) *world {
 	for _, collection := range collections {
 		w.batchSizes[collection] = pick(w, []int{0, 0, 2, 5})
 	}
+	w.incremental = pick(w, []string{"", lists, items})
 	for _, user := range []string{"ann", "bob"} {
 		w.accounts = append(w.accounts, newAccount(w, user))
 	}
