@@ -143,7 +143,7 @@ func (t *tab) checkNoFlicker(update outbox.CollectionUpdate) {
 			}
 		}
 		// Until the reply is in, only lists speak of the server's key, and the last to arrive wins.
-		if upset || inserts > 1 || a.isUnannounced(id.Key) {
+		if upset || inserts > 1 || a.isUnannounced(id.Key) || a.server.doubtful[serverID(id)] {
 			continue
 		}
 		after := fake.RowOf(shown.Row)
@@ -162,9 +162,9 @@ func (t *tab) checkFinalScreen() {
 	w, a := t.world, t.account
 	got, want := t.screen(), maps.Clone(a.server.rows)
 	for _, rows := range []table{got, want} {
-		// Only a full list corrects an answer that was replayed, or an older tab's guess at a newer one's.
+		// Only a full list corrects a stale answer, or an older tab's guess at a newer one's.
 		maps.DeleteFunc(rows, func(id outbox.RowID, _ fake.Row) bool {
-			return id.Collection == w.incremental && !isTemp(id.Key) && (a.server.replayed[id] || t.Config.Version < w.version)
+			return id.Collection == w.incremental && !isTemp(id.Key) && (a.server.doubtful[id] || t.Config.Version < w.version)
 		})
 	}
 	wantSameRows("screens end as the server", t, got, "the server", want)

@@ -137,7 +137,7 @@ func (a *account) committed(by *tab, record outbox.Record) {
 		case x.state == queued && x.applied && x.returned:
 			x.state, leaderly = delivered, true
 		case x.anyMate(func(y *write) bool { return y.discardAsked }):
-			if x.state == queued && x.applied && !x.threw {
+			if x.state == queued && x.applied && !x.threw && !a.explains(x, outbox.CodeVersion) {
 				violated("applied once or reported", "%v was discarded although the server has it", x)
 			}
 			x.state, x.hasFailed = discarded, true

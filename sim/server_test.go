@@ -99,9 +99,10 @@ func (t table) apply(op fold.Op, id outbox.RowID, value fake.Row) (status int) {
 
 // A server holds one user's rows, and answers a key that it has seen as it did before.
 type server struct {
-	rows     table
-	answers  map[outbox.ID]outbox.Result
-	replayed map[outbox.RowID]bool
+	rows    table
+	answers map[outbox.ID]outbox.Result
+	// doubtful are the rows for which an answer may be older than the row, once it lands.
+	doubtful map[outbox.RowID]bool
 	// terse makes it return a row only where it gave the key.
 	terse bool
 	// versioned makes it tell each row's stamp.
@@ -112,7 +113,7 @@ type server struct {
 
 func newServer(terse, versioned bool) *server {
 	return &server{
-		rows: table{}, answers: map[outbox.ID]outbox.Result{}, replayed: map[outbox.RowID]bool{},
+		rows: table{}, answers: map[outbox.ID]outbox.Result{}, doubtful: map[outbox.RowID]bool{},
 		stamps: map[outbox.RowID]int{}, terse: terse, versioned: versioned,
 	}
 }
@@ -133,7 +134,7 @@ func change(f outbox.FlightView) (fold.Op, outbox.RowID, fake.Row) {
 func (s *server) serve(f outbox.FlightView, forbidden bool) (result outbox.Result, applied bool) {
 	op, id, value := change(f)
 	if result, seen := s.answers[f.ID]; seen {
-		s.replayed[serverID(id)] = true
+		s.doubtful[serverID(id)] = true
 		return result, false
 	}
 	assigns := op == fold.Insert && isTemp(id.Key)

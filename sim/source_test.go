@@ -72,6 +72,9 @@ func (a *account) editElsewhere() {
 	if keys := keysOf(a.server.rows, collection); keys != nil {
 		id := outbox.RowID{Collection: collection, Key: pick(w, keys)}
 		a.server.rows[id] = a.server.rows[id].With(fake.Row{"elsewhere": strconv.Itoa(a.server.stamp(id))})
+		if a.has(func(x *write) bool { return x.applied && x.isStored() && serverID(x.row) == id }) {
+			a.server.doubtful[id] = true
+		}
 		w.log("another device edits %v", id)
 	}
 }
