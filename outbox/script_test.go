@@ -96,13 +96,15 @@ func (t *tab) insert(from, count int) outbox.Ticket {
 	return t.submit(drafts...)
 }
 
-// hear gives the tab a full list of todos.
-func (t *tab) hear(from, count int) {
+func (t *tab) hear(from, count int) { t.Hear(t.list(from, count)) }
+
+// list returns a full list of todos, as asked for now.
+func (t *tab) list(from, count int) outbox.Report {
 	report := outbox.Report{Collection: todos, Full: true, AsOf: t.Position, AskedAt: t.script.Now()}
 	for n := from; n < from+count; n++ {
-		report.Words = append(report.Words, outbox.Word{StoredRow: outbox.StoredRow{Key: todoID(n).Key, Row: fake.Row{"title": "listed"}}})
+		report.Words = append(report.Words, outbox.Word{StoredRow: titled(todoID(n).Key, "listed")})
 	}
-	t.Hear(report)
+	return report
 }
 
 const delivered outbox.Code = ""

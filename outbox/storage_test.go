@@ -119,6 +119,19 @@ func TestAFullStoreStillDrains(t *testing.T) {
 	wantEqual(t, "requests", len(s.sent), 50)
 }
 
+func TestAResetMayComeAtAnyPointInTheSearchForRoom(t *testing.T) {
+	for delay := time.Duration(0); delay < 20*time.Millisecond; delay += time.Millisecond {
+		s := newScript(t)
+		tab := s.open(outbox.Config{Offline: true})
+		tab.limitRoom(0)
+		write, reset := tab.insert(1, 1), tab.Ticket()
+		s.Advance(delay)
+		tab.Reset(reset)
+		tab.wantEnd(reset, delivered, time.Second)
+		wantEqual(t, "the write failed", tab.Done[write].Failure != nil, true)
+	}
+}
+
 func (t *tab) failStore(err error) {
 	t.Intercept = func(fake.Call) (outbox.Tail, error) { return outbox.Tail{}, err }
 }
