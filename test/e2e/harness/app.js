@@ -4,7 +4,9 @@ import * as db from '@tanstack/db'
 import * as queryCore from '@tanstack/query-core'
 import * as queryDb from '@tanstack/query-db-collection'
 import * as pkg from '../../../dist/index.js'
+import { dump, log, restore } from './databases.js'
 import { getJson, queryClient, sources } from './sources.js'
+import { samples, spell } from './values.js'
 
 const LIBRARIES = {
   zod: () => import('zod'),
@@ -36,10 +38,10 @@ function describe({ name, code, message, cause }) {
 }
 
 function record(id, collection) {
-  const log = []
-  states[id] = log
+  const seen = []
+  states[id] = seen
   const note = (changes) => {
-    for (const { type, key, value } of changes) log.push({ key, row: type === 'delete' ? null : shown(value) })
+    for (const { type, key, value } of changes) seen.push({ key, row: type === 'delete' ? null : shown(value) })
   }
   return collection.subscribeChanges(note, { includeInitialState: true })
 }
@@ -54,6 +56,11 @@ const app = {
   getJson,
   plain,
   describe,
+  samples,
+  spell,
+  log,
+  dump,
+  restore,
   collections: {},
   subscriptions: {},
   transactions: [],
@@ -85,7 +92,7 @@ const app = {
   },
 
   /**
-   * Wraps a collection. `source` is 'query', 'sync' or collection options, `options` go to the source, and
+   * Wraps a collection. `source` is a name from sources.js, or collection options; `options` go to the source, and
    * `handlers` go on top of the REST ones. With `watch: false` nothing subscribes, and no states are recorded.
    */
   collection(id, { source = defaults.source, options, handlers = defaults.handlers, watch = true } = {}) {

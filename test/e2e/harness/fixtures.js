@@ -33,6 +33,15 @@ export function eventually(read) {
   return expect.poll(read, { intervals: [10, 25, 50, 100] })
 }
 
+export const ONE_VERSION = { tag: '@one-version' }
+
+/** Opens a leader, and then a follower. */
+export async function openPair(open, ...setup) {
+  const leader = await open(...setup)
+  await leader.reaches({ leader: true })
+  return [leader, await open(...setup)]
+}
+
 function asTab(page, url, setup, arg) {
   for (const method of METHODS) {
     page[method] = (...args) => page.evaluate(([name, given]) => app[name](...given), [method, args])

@@ -1,4 +1,4 @@
-// The two kinds of source that the in-page app reads the backend with.
+// The kinds of source that the in-page app reads the backend with.
 import { QueryClient } from '@tanstack/query-core'
 import { queryCollectionOptions } from '@tanstack/query-db-collection'
 
@@ -52,4 +52,41 @@ function sync(id, options) {
   return { id, getKey: (row) => row.id, sync: { sync: follow, rowUpdateMode: 'full' }, ...options }
 }
 
-export const sources = { query, sync }
+/** Asks for the rows whose `_u` is above its cursor: at the start, and on `utils.pull()`. */
+function incremental(id, options) {
+  let pull
+  const follow = ({ begin, write, commit, markReady, markError, fail = markError, metadata }) => {
+    pull = async () => {
+      const after = metadata.collection.get('cursor')?.after
+      const rows = await getJson(`/api/${id}${after ? `?after=${after}` : ''}`)
+      begin()
+      for (const value of rows) write({ type: value.deleted ? 'delete' : 'insert', value })
+      metadata.collection.set('cursor', { after: Math.max(after ?? 0, ...rows.map((row) => row._u)) })
+      commit()
+    }
+    pull().then(markReady, fail)
+  }
+  return { id, getKey: (row) => row.id, sync: { sync: follow }, utils: { pull: () => pull() }, ...options }
+}
+
+/** Says nothing by itself. A test speaks for it, through the sync params of its latest run in `app.feed`. */
+function manual(id, options) {
+  const follow = (params) => {
+    const say = (messages, { full = false } = {}) => {
+      params.begin()
+      if (full) params.truncate()
+      for (const message of messages) params.write(message)
+      params.commit()
+    }
+    const list = (rows) =>
+      say(
+        rows.map((value) => ({ type: 'insert', value })),
+        { full: true },
+      )
+    app.feed = { ...params, say, list }
+    params.markReady()
+  }
+  return { id, getKey: (row) => row.id, sync: { sync: follow }, ...options }
+}
+
+export const sources = { query, sync, incremental, manual }

@@ -1,0 +1,83 @@
+// Reads stored records by the layouts in docs/stored-format.md, with none of the Go code.
+import assert from 'node:assert/strict'
+
+/** The bytes of a spelled record, and how many values it has. */
+export function unpack([, ...fields]) {
+  const { head, values } = Object.fromEntries(fields)
+  return head && { head: Buffer.from(head[1], 'base64'), values: values.length - 1 }
+}
+
+// A layout is a function that takes its part off the front of a record.
+const bytes = (count) => (record) => {
+  assert(count <= record.head.length, 'The record ends early')
+  const taken = record.head.subarray(0, count)
+  record.head = record.head.subarray(count)
+  return taken
+}
+const uint = (record) => {
+  const [byte] = bytes(1)(record)
+  return byte < 128 ? byte : byte - 128 + 128 * uint(record)
+}
+const all =
+  (...parts) =>
+  (record) =>
+    parts.map((part) => part(record))
+const list =
+  (...parts) =>
+  (record) =>
+    Array.from({ length: uint(record) }, () => all(...parts)(record))
+const ifNotZero =
+  (...parts) =>
+  (record) =>
+    uint(record) > 0 && all(...parts)(record)
+const string = (record) => bytes(uint(record))(record).toString()
+const json = (record) => JSON.parse(string(record) || 'null')
+const value = ifNotZero((record) => record.values--)
+const [time, tick, flags, blocked, id, optional] = [uint, uint, uint, uint, bytes(16), ifNotZero]
+
+const write = all(json, json, uint, flags, value)
+const draft = all(list(write), json, value, string, flags, value, list(bytes(8)), uint)
+const entry = all(id, time, draft, value)
+const failure = optional(string, string, optional(string, string, uint, value))
+const row = all(json, value, string, flags)
+const confirmed = all(row, tick, ifNotZero(time, flags))
+const cursors = list(string, value)
+const flight = all(id, id, flags, time, optional(value))
+
+const OPERATIONS = {
+  1: list(entry),
+  2: all(),
+  3: all(list(id, list(id), value), optional(id), flags),
+  4: all(list(id, uint, failure, row), blocked, flags),
+  5: list(id),
+  6: id,
+  7: id,
+  8: all(),
+  9: all(),
+  10: list(id, (record) => failure(record) || draft(record)),
+  11: all(json, list(row), cursors, flags, uint, time, tick),
+  12: all(),
+  13: all(uint, uint),
+  14: all(uint, id, uint, uint, uint, uint, blocked),
+  15: all(entry, uint, uint, uint, failure, ifNotZero(id), optional(flight)),
+  16: all(id, failure),
+  17: all(json, json),
+  18: all(json, list(confirmed), confirmed, cursors, flags),
+}
+
+function operation(record) {
+  const kind = uint(record)
+  OPERATIONS[kind](record)
+  return kind
+}
+
+/** The kinds of operation in a spelled record of format 1. Throws unless the layouts account for all of it. */
+export function kindsIn(spelling) {
+  const record = unpack(spelling)
+  if (!record) return []
+  assert.equal(bytes(3)(record).toString(), 'WO\x01')
+  all(id, uint, uint, uint, uint, time, flags, uint)(record)
+  const kinds = list(operation)(record).flat()
+  assert.deepEqual([record.head.length, record.values], [0, 0])
+  return kinds
+}

@@ -1,0 +1,26 @@
+// Looks into a user's IndexedDB log from outside the Outbox.
+import { eventually } from './fixtures.js'
+
+/** The log's records, as { at, text }, where text is the record's values as JSON. */
+export function readLog(tab, user = 'ann') {
+  return tab.evaluate((name) => app.log(name), user)
+}
+
+export async function logText(tab, user) {
+  return (await readLog(tab, user)).map(({ text }) => text).join('\n')
+}
+
+/** The Replica is stored a moment after it is shown. This waits for some text of it. */
+export function untilStored(tab, text, user) {
+  return eventually(() => logText(tab, user)).toContain(text)
+}
+
+/** Has the leader deliver enough writes for a compaction, and waits for the snapshot. They leave no row. */
+export async function compact(leader) {
+  await leader.evaluate(async () => {
+    const rows = Array.from({ length: 100 }, (_, at) => ({ id: `filler-${at}` }))
+    const writes = [todos.insert(rows), todos.delete(rows.map(({ id }) => id))]
+    await Promise.all(writes.map((write) => write.when('settled')))
+  })
+  await eventually(async () => (await readLog(leader)).every(({ at }) => !Number.isInteger(at))).toBe(true)
+}

@@ -1,0 +1,89 @@
+// Every release must open the stores in test/fixtures. They are never made again.
+import { readFileSync } from 'node:fs'
+import { expect, ONE_VERSION, test } from './harness/fixtures.js'
+import { kindsIn } from './harness/format.js'
+import { pending, serveIncrementally, summary } from './harness/rows.js'
+
+const { flightId, databases } = JSON.parse(readFileSync(new URL('../fixtures/format-1.json', import.meta.url)))
+
+async function openRestored(open, setup) {
+  const tab = await open((stored) => app.restore(stored), databases)
+  await tab.restart(setup)
+  return tab
+}
+
+test.describe('a store of format 1', ONE_VERSION, () => {
+  test('is laid out as docs/stored-format.md says, and has every kind of operation', () => {
+    const records = databases.flatMap(({ stores }) => stores.find(({ name }) => name === 'log')?.records ?? [])
+    const kinds = new Set(records.flatMap(({ value }) => kindsIn(value)))
+    expect([...kinds].sort((a, b) => a - b)).toEqual(Array.from({ length: 18 }, (_, at) => at + 1))
+  })
+
+  test('gives back its rows, cursor, Entries, sealed Flight and alias', async ({ server, open }) => {
+    serveIncrementally(server)
+    server.setDown(true)
+    const tab = await openRestored(open, async () => {
+      const gate = new Promise((resolve) => {
+        globalThis.letFilesGo = resolve
+      })
+      await app.start({ version: 2, source: 'incremental' })
+      app.collection('lists', { source: 'manual' })
+      await app.collection('files', { source: 'manual', handlers: { onBatch: () => gate } }).preload()
+    })
+    const todo = (id, _u, changes) => ({ id, title: `Todo ${id}`, _u, ...changes })
+    const flown = { id: 'flown', title: 'Flown' }
+    expect(await tab.rows()).toEqual([
+      todo('a', 1),
+      todo('b', 2),
+      todo('c', 3, { title: 'Delivered' }),
+      todo('d', 4, { title: 'Refused' }),
+      pending(todo('e', 5), { starred: true }),
+      todo('f', 6),
+      pending(flown, { done: true }),
+    ])
+    expect(await tab.rows('lists')).toEqual([{ id: 1001, name: 'Home' }])
+    const [stored, samples] = await tab.evaluate(() =>
+      Promise.all([app.plain(files.get('samples')), { ...app.samples(), id: 'samples' }].map(app.spell)),
+    )
+    expect(stored).toEqual(samples)
+    const error = { code: 'rejected', status: 422, body: { message: 'Refused' } }
+    const entries = await tab.evaluate(async () => (await app.entries()).map((entry) => ({ ...entry, row: undefined })))
+    expect(entries).toMatchObject([
+      { status: 'failed', key: 'a', changes: { title: 'Refused' }, attempts: 1, error },
+      { collection: 'files', op: 'insert' },
+      { key: 'flown', op: 'insert' },
+      { key: 'flown', op: 'update' },
+      { status: 'pending', action: 'star', payload: { id: 'e', at: new Date(1e12) } },
+    ])
+
+    server.setDown(false)
+    await tab.insert({ id: 'new', list: 'temp_list' })
+    const payload = await tab.evaluate(async () => {
+      let sent
+      const mutationFn = (given) => {
+        sent = given
+      }
+      outbox.createOfflineAction({ name: 'star', onMutate() {}, mutationFn })
+      letFilesGo()
+      await outbox.flush()
+      return sent
+    })
+    expect(payload).toEqual({ id: 'e', at: new Date(1e12) })
+    expect(server.rows()).toEqual([
+      { ...flown, done: true },
+      { id: 'new', list: 1001 },
+    ])
+    const inserts = server.writes.filter(({ body }) => body.id === 'flown')
+    expect(inserts).toMatchObject(inserts.map(() => ({ key: flightId, body: flown })))
+    expect(new Set(server.received('GET').map(({ query }) => query.after))).toEqual(new Set(['6']))
+  })
+
+  test('gives back a migrated Entry, and the report of a damaged record', async ({ server, open }) => {
+    const tab = await openRestored(open, { user: 'bob', version: 2 })
+    await tab.flush()
+    expect(summary(server.writes)).toEqual([
+      ['POST /api/todos', { id: 'old', title: 'Made by version 1', migrated: true }],
+    ])
+    expect(await tab.entries()).toMatchObject([{ status: 'failed', error: { code: 'storage' } }])
+  })
+})
