@@ -17,11 +17,8 @@ func simulate(w *world) {
 	}
 
 	w.log("the faults stop")
-	w.odds = [faultCount]float64{lostMessages: w.odds[lostMessages]}
-	if slices.ContainsFunc(w.tabs, func(t *tab) bool { return t.lacks != nil }) {
-		w.odds[lostMessages] = 0 // a leader steps aside only on a message
-	}
-	w.Until(time.Minute, func() bool { return !slices.ContainsFunc(w.tabs, func(t *tab) bool { return t.Hung || t.Busy }) })
+	w.odds = [faultCount]float64{lostMessages: w.odds[lostMessages]} // all must complete without the Doorbell
+	w.awaitCalm()
 	for _, t := range w.tabs {
 		t.resume()
 		t.setOnline(true)
@@ -33,9 +30,13 @@ func simulate(w *world) {
 	}
 }
 
+func (w *world) awaitCalm() {
+	w.Until(time.Minute, func() bool { return !slices.ContainsFunc(w.tabs, func(t *tab) bool { return t.Hung || t.Busy }) })
+}
+
 // drain brings a user back, in a new tab, and checks where everything ends up.
 func (w *world) drain(a *account) {
-	w.Until(time.Minute, func() bool { return !slices.ContainsFunc(w.tabs, func(t *tab) bool { return t.Hung || t.Busy }) })
+	w.awaitCalm()
 	if at := slices.IndexFunc(w.tabs, func(t *tab) bool { return t.Status.Leader }); at >= 0 && w.oneIn(4) {
 		w.log("%v hangs for good", w.tabs[at])
 		w.tabs[at].Hang()
