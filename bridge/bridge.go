@@ -33,6 +33,8 @@ type Bridge struct {
 	Publish func(Message)
 	// Migrate has the app migrate Entries.
 	Migrate func(Message) Message
+	// Describe reads what the app threw.
+	Describe func(thrown outbox.Value) *outbox.Problem
 	// Persist asks for storage that is not evicted.
 	Persist func()
 	// Closed is told when the last Tab has been closed.
@@ -64,7 +66,7 @@ func (b *Bridge) Tab() *outbox.Tab {
 // Receive carries out the shim's commands; js/protocol.ts lists them. Those for
 // one Tab run as one batch.
 func (b *Bridge) Receive(message Message) error {
-	r := &reader{Message: message}
+	r := &reader{Message: message, describe: b.Describe}
 	var calls []func(*outbox.Tab)
 	run := func() {
 		if tab, batch := b.Tab(), calls; tab != nil && batch != nil {
@@ -201,11 +203,13 @@ func with[T any](method func(*outbox.Tab, T), argument T) func(*outbox.Tab) {
 }
 
 func (b *Bridge) migrate(migrations []outbox.Migration) {
-	r := &reader{Message: b.Migrate(encodeMigrations(migrations))}
+	r := &reader{Message: b.Migrate(encodeMigrations(migrations)), describe: b.Describe}
 	for i := range migrations {
 		m := &migrations[i]
 		if m.Problem = r.problem(); m.Problem == nil {
-			m.Payload = r.value()
+			if m.Action != "" {
+				m.Payload = r.value()
+			}
 			for j := range m.Writes {
 				m.Writes[j].Value = r.value()
 			}

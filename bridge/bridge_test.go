@@ -22,9 +22,9 @@ const (
 	action       = `submit|8|0|1|0|"share"|1|a"lane"|1|0|10|0|`
 	hear         = `hear|"todos"|1|1|0|0|0|1|"b"|1|3|0|0|1|after|1|sourceReady|"todos"|`
 	delivery     = `land|1|0|1|0|"a"|1|2|0|`
-	refusal      = "land|1|1|Error|a \"b\"\n\\ é||400|0|1|body|0|0|"
+	refusal      = `land|1|1|0|`
 	closing      = `close|9|`
-	migrated     = `0|0|1|1|"other"|`
+	migrated     = `0|1|1|"other"|`
 )
 
 type failure struct {
@@ -41,8 +41,8 @@ type update struct {
 		Flights []struct{ Key, Op string }
 	}
 	Entries []struct {
-		Status  string
-		Failure failure
+		Status string
+		Error  failure
 	}
 	Saved []int
 	Done  []struct {
@@ -86,6 +86,9 @@ func newShim(t *testing.T, migration string) *shim {
 		Migrate: func(message bridge.Message) bridge.Message {
 			parse(message, new([]any))
 			return messageOf(migration)
+		},
+		Describe: func(outbox.Value) *outbox.Problem {
+			return &outbox.Problem{Name: "Error", Message: "a \"b\"\n\\ é", Status: 400}
 		},
 		Persist: func() {},
 		Closed:  func() { s.closed = true },
@@ -149,7 +152,7 @@ func TestAMalformedMigrationFailsItsEntry(t *testing.T) {
 		s := newShim(t, reply)
 		_, _ = s.say(openAnn + insert)
 		got, err := s.say(closing + openUpgraded + setUp)
-		if err != nil || len(got.Entries) == 0 || got.Entries[len(got.Entries)-1].Failure.Code != want {
+		if err != nil || len(got.Entries) == 0 || got.Entries[len(got.Entries)-1].Error.Code != want {
 			t.Errorf("%q: %+v, %v", reply, got, err)
 		}
 	}

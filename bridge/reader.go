@@ -13,15 +13,13 @@ import (
 // separator ends each field of a Message from the shim.
 const separator = "\x1f"
 
-// causeLimit bounds a chain of causes.
-const causeLimit = 16
-
 var errMalformed = errors.New("the shim sent a malformed message")
 
 // A reader takes a Message apart. After a bad field it returns zeros.
 type reader struct {
 	Message
-	broken bool
+	describe func(outbox.Value) *outbox.Problem
+	broken   bool
 }
 
 func (r *reader) text() string {
@@ -94,18 +92,11 @@ func (r *reader) storedRow() outbox.StoredRow {
 	return outbox.StoredRow{Key: r.name(), Row: r.value(), Version: r.name(), Volatile: r.bool()}
 }
 
-func (r *reader) problem() (first *outbox.Problem) {
-	for next, depth := &first, 0; r.bool(); next, depth = &(*next).Cause, depth+1 {
-		*next = &outbox.Problem{
-			Name: r.name(), Message: r.name(), Code: r.text(), Status: r.int(),
-			RetryAfter: time.Duration(r.int()) * time.Millisecond, Body: r.value(), Excerpt: r.text(),
-		}
-		if depth == causeLimit {
-			r.broken = true
-			break
-		}
+func (r *reader) problem() *outbox.Problem {
+	if thrown := r.value(); thrown != nil {
+		return r.describe(thrown)
 	}
-	return first
+	return nil
 }
 
 func (r *reader) reply() outbox.Reply {

@@ -1,8 +1,10 @@
 package bridge
 
 import (
+	"cmp"
 	"strconv"
 
+	"github.com/wasm-outbox/wasm-outbox/fold"
 	"github.com/wasm-outbox/wasm-outbox/outbox"
 )
 
@@ -81,13 +83,14 @@ func AppendQuoted(out []byte, text string) []byte {
 	return append(out, '"')
 }
 
+// value leaves a member out if it has no Value. An array's item is then -1.
 func (w *writer) value(name string, value outbox.Value) {
-	if value == nil {
+	if value != nil {
+		w.int(name, int64(len(w.values)))
+		w.values = append(w.values, value)
+	} else if name == "" {
 		w.int(name, -1)
-		return
 	}
-	w.int(name, int64(len(w.values)))
-	w.values = append(w.values, value)
 }
 
 func (w *writer) ids(name string, ids []outbox.ID) {
@@ -110,36 +113,42 @@ func (w *writer) failure(name string, f *outbox.Failure) {
 	w.object(name, func() {
 		w.string("code", string(f.Code))
 		w.string("message", f.Message)
-		if cause := f.Cause; cause != nil {
-			w.object("cause", func() {
-				w.string("name", cause.Name)
-				w.string("message", cause.Message)
-				w.int("status", int64(cause.Status))
-				w.value("body", cause.Body)
-			})
+		if f.Cause != nil {
+			w.object("cause", func() { w.problem(f.Cause) })
 		}
 	})
 }
 
-// subject writes what a Flight or an Entry is about.
-func (w *writer) subject(row outbox.RowID, action, op string, value outbox.Value) {
-	w.string("collection", row.Collection)
-	w.string("key", row.Key)
-	w.string("action", action)
-	w.string("op", op)
-	w.value("value", value)
+func (w *writer) problem(p *outbox.Problem) {
+	w.string("name", p.Name)
+	w.string("message", p.Message)
+	if p.Status != 0 {
+		w.int("status", int64(p.Status))
+	}
+	w.value("body", p.Body)
+}
+
+// subject writes what a Flight or an Entry is about, with the names that the app sees.
+func (w *writer) subject(row outbox.RowID, action string, op fold.Op, value outbox.Value) {
+	if action != "" {
+		w.string("action", action)
+	} else if op != fold.Nothing {
+		w.string("collection", row.Collection)
+		w.string("op", op.String())
+		w.string("key", row.Key)
+	}
+	w.value([...]string{"payload", "row", "changes", "row"}[op], value)
 }
 
 func (w *writer) request(r *outbox.Request) {
 	w.int("number", int64(r.Number))
 	w.string("id", r.ID.String())
 	w.int("attempt", int64(r.Attempt))
-	w.bool("batch", r.Batch)
 	w.list("flights", len(r.Flights), func(i int) {
 		f := &r.Flights[i]
 		w.object("", func() {
 			w.string("id", f.ID.String())
-			w.subject(f.RowID, f.Action, f.Op.String(), f.Value)
+			w.subject(f.RowID, f.Action, f.Op, f.Value)
 			w.value("original", f.Original)
 			w.value("metadata", f.Metadata)
 		})
@@ -171,11 +180,16 @@ func (w *writer) entry(e *outbox.EntryView) {
 	}
 	w.string("id", e.ID.String())
 	w.string("status", status)
-	w.subject(e.RowID, e.Action, e.Op.String(), e.Value)
+	w.subject(e.RowID, e.Action, e.Op, e.Value)
 	w.string("lane", strconv.FormatUint(e.Lane, 36))
 	w.int("order", int64(e.Order))
 	w.int("attempts", int64(e.Attempts))
-	w.failure("failure", e.Failure)
+	if f := e.Failure; f != nil {
+		w.object("error", func() {
+			w.string("code", string(f.Code))
+			w.problem(cmp.Or(f.Cause, &outbox.Problem{Name: "OutboxError", Message: f.Message}))
+		})
+	}
 	w.ids("waitingFor", e.WaitingFor)
 	w.int("createdAt", e.CreatedAt.UnixMilli())
 }
@@ -230,10 +244,14 @@ func encodeMigrations(migrations []outbox.Migration) Message {
 		m := &migrations[i]
 		w.object("", func() {
 			w.int("from", int64(m.From))
-			w.subject(outbox.RowID{}, m.Action, "", m.Payload)
-			w.list("writes", len(m.Writes), func(j int) {
-				w.object("", func() { w.subject(m.Writes[j].RowID, "", m.Writes[j].Op.String(), m.Writes[j].Value) })
-			})
+			w.open("parts", '[')
+			if m.Action != "" {
+				w.object("", func() { w.subject(outbox.RowID{}, m.Action, fold.Nothing, m.Payload) })
+			}
+			for _, write := range m.Writes {
+				w.object("", func() { w.subject(write.RowID, "", write.Op, write.Value) })
+			}
+			w.close(']')
 		})
 	})
 	return w.message()

@@ -196,7 +196,9 @@ export class Attachment implements SourceListener {
       this.#trouble = error ?? new Error('The source failed.')
       this.#reportHealth()
     }
-    this.#owner.engine.command('sourceFailed').put(this.#name, !this.#source?.query)
+    // Only an eager query can simply fetch again. Any other starts anew, and reloads its subsets.
+    const restart = !this.#source?.query || this.#config.syncMode === 'on-demand'
+    this.#owner.engine.command('sourceFailed').put(this.#name, restart)
     this.#done()
   }
 

@@ -1,4 +1,4 @@
-import { createPacedMutations, type PendingMutation, type Transaction } from '@tanstack/db'
+import { createPacedMutations, type PendingMutation, safeRandomUUID, type Transaction } from '@tanstack/db'
 import { type ActionOptions, createAction } from './actions.js'
 import { mutationHandlers, routeOf } from './collection.js'
 import { IDLE } from './durable.js'
@@ -18,14 +18,6 @@ interface Target {
   params: SyncParams
 }
 
-/** Unlike crypto.randomUUID, this works on a page that is served over plain HTTP. */
-export function uuid(): string {
-  const random = (): number => crypto.getRandomValues(new Uint8Array(1))[0] as number
-  return 'xxxxxxxx-xxxx-4xxx-yxxx-xxxxxxxxxxxx'.replace(/[xy]/g, (digit) =>
-    (digit === 'x' ? random() % 16 : 8 + (random() % 4)).toString(16),
-  )
-}
-
 function rejected(cause: unknown): OutboxError {
   return new OutboxError('rejected', `The write failed and was rolled back: ${(cause as Error)?.message ?? cause}`, {
     cause,
@@ -35,7 +27,7 @@ function rejected(cause: unknown): OutboxError {
 function writeOf({ type, key, modified, changes, original, metadata }: PendingMutation): Write {
   const value = type === 'insert' ? { row: withoutVirtual(modified) } : { original: withoutVirtual(original) }
   return {
-    id: uuid(),
+    id: safeRandomUUID(),
     op: type,
     key,
     ...value,
@@ -101,7 +93,7 @@ export class Direct {
   createOfflineAction(options: ActionOptions): (payload: unknown) => Transaction {
     const send = async (payload: unknown, { mutations }: Transaction): Promise<void> => {
       try {
-        await unwrap(await options.mutationFn(payload, this.#flight(uuid(), undefined)))
+        await unwrap(await options.mutationFn(payload, this.#flight(safeRandomUUID(), undefined)))
       } catch (thrown) {
         throw rejected(thrown)
       }
@@ -142,7 +134,7 @@ export class Direct {
         if (!route.onBatch && !route[HANDLER[first.op]])
           throw invalid(`The collection has no ${HANDLER[first.op]}. Give it one.`)
         const flight = this.#flight(
-          route.onBatch ? uuid() : first.id,
+          route.onBatch ? safeRandomUUID() : first.id,
           writes[1] ? shared : (first.metadata ?? shared),
           writes,
         )

@@ -4,6 +4,7 @@ import { load, type Send } from './load.js'
 import { migrate } from './migrate.js'
 import { type Command, Message, readError, type Update } from './protocol.js'
 import type { OutboxOptions } from './types.js'
+import { storable } from './values.js'
 
 export interface Waiter {
   saved?(): void
@@ -40,6 +41,7 @@ export class Engine {
     const host = {
       gather,
       same,
+      storable,
       update: (text: string, values: unknown[]): void => this.#receive(text, values),
       migrate: (text: string, values: unknown[]): unknown[] => migrate(options.migrate, text, values),
       callStore: async (message: object): Promise<unknown> => typeof store === 'object' && store.call(message),

@@ -1,26 +1,9 @@
 import { type Collection, createCollection } from '@tanstack/db'
 import { guarded } from './engine.js'
-import { type EntryUpdate, readCause, readSubject, type Update } from './protocol.js'
+import { revive, type Update } from './protocol.js'
 import { publish } from './screen.js'
 import type { SyncParams } from './tanstack.js'
 import type { OutboxEntry } from './types.js'
-
-function readEntry(update: EntryUpdate, values: unknown[]): OutboxEntry {
-  const { id, status, lane, order, attempts, createdAt, waitingFor, failure } = update
-  const entry: OutboxEntry = {
-    id,
-    status,
-    lane,
-    order,
-    attempts,
-    createdAt,
-    ...readSubject(update, values[update.value]),
-  }
-  if (waitingFor) entry.waitingFor = waitingFor
-  if (failure)
-    entry.error = { code: failure.code, name: 'OutboxError', message: failure.message, ...readCause(failure, values) }
-  return entry
-}
 
 /** The read-only collection of Entries. Go lists them only while it syncs. */
 export class EntryList {
@@ -54,7 +37,7 @@ export class EntryList {
   update({ entries = [], removed = [], listed }: Update, values: unknown[]): void {
     if (!this.params) return
     publish(this.params, [
-      ...entries.map((entry) => ({ type: 'update', value: readEntry(entry, values) })),
+      ...entries.map((entry) => ({ type: 'update', value: revive(entry, values) })),
       ...removed.map((key) => ({ type: 'delete', key })),
     ])
     if (listed) guarded(this.params.markReady)

@@ -1,10 +1,11 @@
 import type { Engine } from './engine.js'
 import { createFlight, type Returned, type Route, sendWrites, unwrap, versionOf, type Write } from './handlers.js'
-import { putProblem, withBody } from './problem.js'
-import { encode, Message, type RequestUpdate, readSubject } from './protocol.js'
+import { withBody } from './problem.js'
+import { encode, Message, type RequestUpdate, revive } from './protocol.js'
 import type { Flight } from './types.js'
 import { storable } from './values.js'
 
+type Subject = Write & { collection: string; action?: string; payload?: unknown }
 type ActionHandler = (payload: never, flight: Flight) => unknown
 
 /** Calls the app's handlers for the requests that Go starts, and tells it how they ended. */
@@ -19,13 +20,13 @@ export class Flights {
   }
 
   addCollection(id: string, route: Route): void {
-    this.#routes.set(encode(id), route)
-    this.#announce(encode(id), route)
+    this.#routes.set(id, route)
+    this.#announce(id, route)
   }
 
   addAction(name: string, handler: ActionHandler): void {
-    this.#actions.set(encode(name), handler)
-    this.#announce(encode(name))
+    this.#actions.set(name, handler)
+    this.#announce(name)
   }
 
   /** Tells a new user's Tab of every handler. */
@@ -37,7 +38,7 @@ export class Flights {
   #announce(name: string, route?: Route): void {
     this.#engine
       .command('handle')
-      .put(route && name, route ? '' : name, !!route?.onInsert, !!route?.onUpdate, !!route?.onDelete)
+      .put(route && encode(name), route ? '' : encode(name), !!route?.onInsert, !!route?.onUpdate, !!route?.onDelete)
       .put(route?.onBatch ? (route.batchSize ?? 100) : 0)
   }
 
@@ -54,43 +55,23 @@ export class Flights {
     const controller = new AbortController()
     this.#air.set(number, controller)
     // A handler gets copies, so that it cannot change what a later try sends.
-    const copy = (at: number): unknown => storable(values[at]) ?? values[at]
-    const present = (name: string, at: number): object => (at < 0 ? {} : { [name]: copy(at) })
-    const first = flights[0] as RequestUpdate['flights'][number]
+    const subjects = flights.map((flight) => revive<Subject>(flight, values, storable))
+    const { collection, action, payload, metadata } = subjects[0] as Subject
+    const writes = subjects.map(({ collection: _, ...write }) => write as Write)
+    const { signal } = controller
+    const flight = createFlight({ id, attempt, user, signal, metadata: writes[1] ? undefined : metadata }, writes)
+    const route = this.#routes.get(collection) as Route
     let reply = new Message()
     try {
-      const basics = {
-        id,
-        attempt,
-        user,
-        signal: controller.signal,
-        ...present('metadata', flights[1] ? -1 : first.metadata),
-      }
-      const route = this.#routes.get(first.collection) as Route
       let results: Returned[] = []
-      if (first.action) {
-        await unwrap(await this.#actions.get(first.action)?.(copy(first.value) as never, createFlight(basics)))
-      } else {
-        const writes = flights.map((flight) => {
-          const { collection: _, ...write } = readSubject(flight, copy(flight.value))
-          return {
-            id: flight.id,
-            ...write,
-            ...present('original', flight.original),
-            ...present('metadata', flight.metadata),
-          }
-        }) as Write[]
-        results = await sendWrites(route, writes, createFlight(basics, writes))
-      }
+      if (action) await unwrap(await this.#actions.get(action)?.(payload as never, flight))
+      else results = await sendWrites(route, writes, flight)
       reply.put(false, results.length)
-      for (const result of results) {
-        if ('error' in result) putProblem(reply, result.error).storedRow(undefined, undefined, '')
-        else reply.put(false).storedRow(result.key, result.row, versionOf(route, result.row))
-      }
+      for (const { error, key, row } of results) reply.value(error).storedRow(key, row, versionOf(route, row))
     } catch (thrown) {
-      reply = putProblem(new Message(), await withBody(thrown)).put(0)
+      reply = new Message().value(await withBody(thrown)).put(0)
     }
-    if (controller.signal.aborted) return
+    if (signal.aborted) return
     this.#air.delete(number)
     this.#engine.command('land').put(number).append(reply)
   }

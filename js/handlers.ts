@@ -10,7 +10,11 @@ export interface Route extends CollectionHandlers {
 }
 
 /** What a handler returned for one write. */
-export type Returned = { error: Error } | { key?: Key; row?: Row }
+export interface Returned {
+  error?: unknown
+  key?: Key
+  row?: Row
+}
 
 export const HANDLER: Record<Op, 'onInsert' | 'onUpdate' | 'onDelete'> = {
   insert: 'onInsert',

@@ -1,4 +1,5 @@
-import { Direct, uuid } from './direct.js'
+import { safeRandomUUID } from '@tanstack/db'
+import { Direct } from './direct.js'
 import { Durable } from './durable.js'
 import { guarded } from './engine.js'
 import { check, OUTBOX } from './options.js'
@@ -53,7 +54,7 @@ export function createOutbox(options: OutboxOptions): Outbox {
     createOfflineAction: (action: unknown) => core.createOfflineAction(action as never),
     mutationFn: async ({ transaction }) => void (await core.persist(transaction as never)),
     saved: (transaction) => core.saved(transaction),
-    tempId: () => `temp_${uuid()}`,
+    tempId: () => `temp_${safeRandomUUID()}`,
     subscribe(listener) {
       const own = (status: OutboxStatus): void => listener(status)
       listeners.add(own)

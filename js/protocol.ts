@@ -1,6 +1,6 @@
 // What crosses the bridge. bridge/reader.go reads a Message; bridge/writer.go writes an Update.
 import { OutboxError, type OutboxErrorCode } from './errors.js'
-import type { Blocked, Key, Op, OutboxEntry, Row } from './types.js'
+import type { Blocked, Key, Row } from './types.js'
 import { volatile } from './values.js'
 
 export type Command =
@@ -39,10 +39,6 @@ export class Message {
     return this
   }
 
-  prose(text: unknown): this {
-    return this.put(`${text ?? ''}`.slice(0, 2000).replaceAll(SEPARATOR, ' '))
-  }
-
   value(value: unknown): this {
     if (value !== undefined) this.values.push(value)
     return this.put(value !== undefined)
@@ -56,7 +52,8 @@ export class Message {
 
   storedRow(key: Key | undefined, row: Row | undefined, version: unknown): this {
     this.put(key === undefined ? '' : encode(key)).value(row)
-    return this.prose(version instanceof Date ? +version : version).put(volatile.has(row as Row))
+    const stamp = `${version instanceof Date ? +version : (version ?? '')}`.replaceAll(SEPARATOR, ' ')
+    return this.put(stamp, volatile.has(row as Row))
   }
 
   append(other: Message): void {
@@ -71,23 +68,14 @@ type ValueIndex = number
 export interface Failure {
   code: OutboxErrorCode
   message: string
-  cause?: { name: string; message: string; status: number; body: ValueIndex }
-}
-
-export interface Subject {
-  collection: string
-  key: string
-  action: string
-  op: Op | ''
-  value: ValueIndex
+  cause?: object
 }
 
 export interface RequestUpdate {
   number: number
   id: string
   attempt: number
-  batch: boolean
-  flights: (Subject & { id: string; original: ValueIndex; metadata: ValueIndex })[]
+  flights: object[]
 }
 
 /** A key, a ValueIndex and whether writes are pending, for each row. */
@@ -104,11 +92,6 @@ export interface CollectionUpdate {
   ready: boolean
 }
 
-export type EntryUpdate = Subject &
-  Pick<OutboxEntry, 'id' | 'status' | 'lane' | 'order' | 'attempts' | 'waitingFor' | 'createdAt'> & {
-    failure?: Failure
-  }
-
 export interface Update {
   session: number
   position: number
@@ -117,7 +100,7 @@ export interface Update {
   aliases?: [string, string][]
   stopped?: string[]
   collections?: CollectionUpdate[]
-  entries?: EntryUpdate[]
+  entries?: object[]
   removed?: string[]
   listed: boolean
   status?: { ready: boolean; leader: boolean; blocked: Blocked | ''; pending: number; inFlight: number; failed: number }
@@ -136,28 +119,19 @@ export function readRows(list: RowList | undefined, values: unknown[]): RowChang
   return rows
 }
 
-/** The fields that name a write, as handlers, `entries` and `migrate` see them. */
-export function readSubject(
-  subject: Subject,
-  value: unknown,
-): Pick<OutboxEntry, 'collection' | 'action' | 'op' | 'key' | 'row' | 'changes' | 'payload'> {
-  const { op } = subject
-  if (subject.action) return { action: decode(subject.action) as string, payload: value }
-  if (!op) return {}
-  const write = { collection: decode(subject.collection) as string, op, key: decode(subject.key) }
-  return op === 'delete' ? write : { ...write, [op === 'insert' ? 'row' : 'changes']: value }
+/** Turns the names, keys and ValueIndexes in an object from Go into what they stand for. */
+export function revive<T>(sent: object, values: unknown[], copy?: (value: unknown) => unknown): T {
+  const fields = sent as Record<string, unknown>
+  for (const name in fields) {
+    const field = fields[name] as never
+    if (/^(collection|action|key)$/.test(name)) fields[name] = decode(field)
+    else if (name === 'error') revive(field, values)
+    else if (/^(row|changes|payload|original|metadata|body)$/.test(name))
+      fields[name] = copy?.(values[field]) ?? values[field]
+  }
+  return fields as T
 }
 
-export function readCause(
-  { cause }: Failure,
-  values: unknown[],
-): { name: string; message: string; status?: number; body?: unknown } | undefined {
-  if (!cause) return undefined
-  const { name, message, status, body } = cause
-  return { name, message, ...(status ? { status } : {}), ...(body < 0 ? {} : { body: values[body] }) }
-}
-
-export function readError(failure: Failure, values: unknown[]): OutboxError {
-  const cause = readCause(failure, values)
-  return new OutboxError(failure.code, failure.message, cause && { cause: Object.assign(new Error(), cause) })
+export function readError({ code, message, cause }: Failure, values: unknown[]): OutboxError {
+  return new OutboxError(code, message, cause && { cause: Object.assign(new Error(), revive<object>(cause, values)) })
 }

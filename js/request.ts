@@ -1,5 +1,5 @@
 import { invalid, OutboxUnreachable } from './errors.js'
-import { isPage, parseLoosely } from './problem.js'
+import { parseLoosely } from './problem.js'
 import type { Flight, FlightRequest, RequestOptions } from './types.js'
 
 const TIMEOUT = 30_000
@@ -31,7 +31,8 @@ function toJson(body: unknown, removed: string[]): string {
 
 /** Throws if a successful reply is a web page: a captive portal, or a sign-in page after a redirect. */
 export function refusePage(contentType: unknown, body: unknown): void {
-  if (isPage(contentType, body)) {
+  const start = /html/i.test(`${contentType}`) ? /^\s*</ : /^\s*<(!doctype html|html|head|meta|script|body)/i
+  if (typeof body === 'string' && start.test(body)) {
     throw new OutboxUnreachable('The reply was a web page, such as a captive portal, and not the server.')
   }
 }

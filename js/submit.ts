@@ -100,12 +100,9 @@ export class Submitter {
       if (copier.foundBlob && type === 'update') {
         for (const name in value) if (deepEquals(value[name], (mutation.original as Row)[name])) delete value[name]
       }
-      const keyText = encode(key)
-      drafts.put(target.name, keyText, OPS[type], !optimistic, !target.canRefetch).value(value)
-      const known = mentions.has(keyText)
+      drafts.put(target.name, encode(key), OPS[type], !optimistic, !target.canRefetch).value(value)
       mentionsInRow(mentions, mutation.original)
       mentionsInRow(mentions, value)
-      if (!known) mentions.delete(keyText)
       // A temp id has to be replaced however deep it lies, and is never there by chance.
       for (const name in value) if (typeof value[name] === 'object') mentionsWithin(mentions, value[name], true)
 

@@ -77,8 +77,8 @@ func (l *ledger) failedInsertBehind(e *entry, basis uint64) *entry {
 		return nil
 	}
 	unless := func(key Mention, insert *entry) *entry {
-		if l.index.before(insertSlot(key), e.order) != nil {
-			return nil // it has been inserted anew
+		if l.index.before(insertSlot(key), e.order+1) != nil {
+			return nil // it has been inserted anew, perhaps by e itself
 		}
 		return insert
 	}

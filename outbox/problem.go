@@ -17,7 +17,10 @@ type Problem struct {
 	Body       Value
 	// Excerpt is the Link header and the start of the body, as text.
 	Excerpt string
-	Cause   *Problem
+	// SentToPage says that the answer was a web page after a redirect. A sign-in
+	// page's 404 or 405 is not the server's refusal.
+	SentToPage bool
+	Cause      *Problem
 }
 
 // NameUnreachable is the Name of a Problem that keeps its Entries pending.
@@ -86,7 +89,7 @@ func diagnose(problem *Problem) (d diagnosis) {
 		case d.answer != nil:
 		case p.Status == 401:
 			d.blocked = BlockedUnauthorized
-		case p.isBusy() || p.isNetwork():
+		case p.SentToPage || p.isBusy() || p.isNetwork():
 			d.blocked = BlockedUnreachable
 		}
 		if p.Status > 0 && d.answer == nil {

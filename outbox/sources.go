@@ -84,6 +84,9 @@ func (t *Tab) Detach(collection string) {
 // Hear takes a source's commit into the Replica.
 func (t *Tab) Hear(report Report) {
 	t.withSource(report.Collection, func(s *source) {
+		if report.Full || len(report.Words) > 0 {
+			s.failures = 0
+		}
 		if s.state == sourceWaiting {
 			s.early = append(s.early, report)
 		} else {
@@ -94,7 +97,7 @@ func (t *Tab) Hear(report Report) {
 
 // SourceReady says that a source has given what it has.
 func (t *Tab) SourceReady(collection string) {
-	t.withSource(collection, func(s *source) { s.heard, s.failures = true, 0 })
+	t.withSource(collection, func(s *source) { s.heard = true })
 }
 
 // SourceFailed says that a source's fetch failed. Later it is asked to refetch

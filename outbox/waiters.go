@@ -23,7 +23,7 @@ type submission struct {
 	entries []*entry // until they are saved
 	left    int
 	failure *Failure // the first
-	basis   uint64 // how far the tab had read when the app made it
+	basis   uint64   // how far the tab had read when the app made it
 	savedAt uint64
 }
 
