@@ -1,0 +1,21 @@
+import { defineConfig } from '@playwright/test'
+import shared from '../e2e/playwright.config.js'
+import { startMain } from './start-main.js'
+
+const store = {
+  async install({ context }) {
+    const main = await startMain()
+    await main.connect(context)
+    return () => main.stop()
+  },
+}
+
+export default defineConfig({
+  ...shared,
+  globalSetup: '../e2e/harness/setup.js',
+  outputDir: '../../test-results/sqlite',
+  projects: [
+    { name: 'sqlite', testDir: '.' },
+    { name: 'any-store', testDir: '../e2e', grep: /@any-store/, use: { store } },
+  ],
+})
