@@ -32,7 +32,7 @@ test('the Electron example runs, on a stand-in for Electron', async ({ context, 
     const onServer = async () => (await fetch(`${process.env.API_URL}/api/todos`)).json()
     electron.net.fetch = () => Promise.reject(new Error('The server is out of reach'))
     await import(pathToFileURL(join(copy, 'main.js')))
-    await electron.launch(context, copy)
+    await electron.launch(context, copy, process.env.API_URL)
     await eventually(() => context.pages().length).toBe(2)
     const [first, second] = context.pages()
     for (const window of [first, second]) await expect(window.getByRole('status')).toContainText('0 unsent')

@@ -1,17 +1,20 @@
 // As much of Electron's main-process API as the example uses, with Playwright's pages for windows.
-// Chromium has no app: scheme, so pages see it as https:, which is routed and never reaches a network.
+// Chromium has no app: scheme, so pages load from a local origin whose requests are all routed to the app.
 import { readFileSync } from 'node:fs'
 
 const channels = new Map()
-const asApp = (url) => url.replace(/^https:/, 'app:')
+const APP = 'app://todos'
 const ready = {}
 ready.promise = new Promise((resolve) => Object.assign(ready, { resolve }))
 let context
 let userData
 let respond
+let origin
+const asApp = (url) => url.replace(origin, APP)
 
 /** Makes the app ready. */
-export async function launch(browserContext, directory) {
+export async function launch(browserContext, directory, localOrigin) {
+  origin = localOrigin
   context = browserContext
   userData = directory
   await context.exposeBinding('invokeChannel', ({ frame }, channel, message) =>
@@ -51,6 +54,6 @@ export class BrowserWindow {
       })
       ${this.preload}
     }`)
-    await page.goto(url.replace(/^app:/, 'https:'))
+    await page.goto(url.replace(APP, origin))
   }
 }
