@@ -1,0 +1,199 @@
+// Each scenario gets a backend and `open`, which opens a tab on the app of test/e2e/harness.
+import { leaderAndFollower } from '../e2e/faults/support.js'
+import { bodies, keys, lines } from '../e2e/flows/support.js'
+import { FAULT_NAMES, startNetwork } from './network.js'
+import { eventually, expect } from './tabs.js'
+
+/** Neither driver can take a browser offline, so the app says that it is. */
+const offline = () => app.start({ connectivity: { isOnline: () => false, subscribe: () => () => {} } })
+
+/** Runs in the page. The same values are made again for the comparison. */
+function defineValues() {
+  globalThis.values = () => ({
+    removed: undefined,
+    date: new Date(1e12),
+    looksLikeDate: '2001-09-09T01:46:40.000Z',
+    map: new Map([[1, new Set(['one', 1n])]]),
+    big: 2n ** 80n,
+    bytes: new Uint16Array([1, 65535]),
+    text: '\u{1F98A} \0 \uD800',
+    odd: JSON.parse('{"__proto__":{"own":true}}'),
+  })
+  globalThis.files = () => [new Blob(['blob'], { type: 'text/plain' }), new File(['file'], 'note.txt')]
+  globalThis.spell = async (value) => {
+    if (typeof value !== 'object') return `${typeof value} ${escape(value)}`
+    const kind = Object.prototype.toString.call(value)
+    if (value instanceof Blob) return [kind, value.type, value.name ?? '', await value.text()]
+    if (value instanceof Date) return [kind, +value]
+    return [kind, ...(await Promise.all(Array.from(value[Symbol.iterator] ? value : Object.entries(value), spell)))]
+  }
+}
+
+/** Runs in the page. WebKit's private sessions, which its driver always uses, store no Blobs. */
+function storesBlobs() {
+  const request = indexedDB.open('probe')
+  request.onupgradeneeded = () => request.result.createObjectStore('blobs').put(new Blob(['blob']), 1)
+  return new Promise((resolve) => {
+    request.onsuccess = () => resolve(true)
+    request.onerror = () => resolve(false)
+  })
+}
+
+export const scenarios = {
+  async 'two tabs write offline and close, and a third delivers one request for each row'({ server, open }) {
+    server.put('todos', { id: 'a', count: 0 })
+    const tabs = [await open(offline), await open(offline)]
+    for (const tab of tabs) await tab.shows([{ id: 'a', count: 0 }])
+    await tabs[0].call('insert', { id: 'b' })
+    await tabs[0].call('update', 'a', { count: 1 })
+    await tabs[1].reaches({ pending: 2 })
+    await tabs[1].call('update', 'b', { done: true })
+    await tabs[1].call('update', 'a', { count: 2 })
+    const rows = [
+      { id: 'a', count: 2 },
+      { id: 'b', done: true },
+    ]
+    for (const tab of tabs) await tab.shows(rows.map((row) => ({ ...row, pending: true })))
+    for (const tab of tabs) await tab.close()
+    expect(server.writes).toEqual([])
+
+    await (await open()).shows(rows)
+    expect(server.rows()).toEqual(rows)
+    expect(lines(server.writes).sort()).toEqual(['PATCH /api/todos/a', 'POST /api/todos'])
+  },
+
+  async "a follower's write settles, and a refused one rolls back in every tab"({ server, open }) {
+    const [leader, follower] = await leaderAndFollower(open)
+    expect(await follower.call('outcome', await follower.call('insert', { id: 'a' }))).toBe('delivered')
+    const held = server.hold('PATCH')
+    const refused = await follower.call('update', 'a', { title: 'No' })
+    await held.arrived
+    await follower.call('update', 'a', { done: true })
+    await leader.shows([{ id: 'a', title: 'No', done: true, pending: true }])
+    held.release({ status: 422, body: { message: 'Refused' } })
+    const cause = { status: 422, body: { message: 'Refused' } }
+    expect(await follower.call('outcome', refused)).toMatchObject({ code: 'rejected', cause })
+    for (const tab of [leader, follower]) await tab.shows([{ id: 'a', done: true }])
+  },
+
+  async 'an insert whose reply is lost, and which is then deleted, leaves no row'({ server, open }) {
+    const tab = await open()
+    const mend = server.lose('POST', { times: Number.POSITIVE_INFINITY })
+    await tab.call('insert', { id: 'a' })
+    await tab.reaches({ blocked: 'unreachable' })
+    expect(server.rows()).toEqual([{ id: 'a' }])
+    await tab.call('delete', 'a')
+    mend()
+    await tab.call('flush')
+    expect(server.rows()).toEqual([])
+    expect(new Set(keys(server.received('POST'))).size).toBe(1)
+  },
+
+  async 'when the leader closes or reloads in mid-flight, the next sends the same id and body'({ server, open }) {
+    const [leader, follower] = await leaderAndFollower(open)
+    const holds = [server.hold('POST', { applied: true }), server.hold('POST')]
+    await follower.call('insert', { id: 'a' })
+    const { key } = await holds[0].arrived
+    await leader.close()
+    await holds[1].arrived
+    await follower.start()
+    await follower.shows([{ id: 'a' }])
+    expect(keys(server.writes)).toEqual([key, key, key])
+    expect(bodies(server.writes)).toEqual(Array(3).fill({ id: 'a' }))
+    expect(await follower.call('status')).toMatchObject({ pending: 0, failed: 0 })
+  },
+
+  async 'a reset refuses the commit of a tab that has not heard of it'({ server, open }) {
+    const stale = await open(async () => {
+      // The slow poll is held back until the stale write is made.
+      const { setTimeout } = globalThis
+      const released = new Promise((resolve) => Object.assign(globalThis, { releasePoll: resolve }))
+      globalThis.setTimeout = (call, delay, ...rest) =>
+        setTimeout(delay > 1000 ? () => released.then(call) : call, delay, ...rest)
+      await app.start()
+    })
+    await stale.reaches({ leader: true })
+    const other = await open()
+    // The tabs signal each other, since a driver's switch of windows would make the stale one look at the store.
+    await other.evaluate(() => {
+      globalThis.signal = new BroadcastChannel('signal')
+      const answer = signal.postMessage.bind(signal)
+      app.dropDoorbells()
+      signal.onmessage = () => outbox.reset().then(answer)
+    })
+    const outcome = await stale.evaluate(async () => {
+      globalThis.signal = new BroadcastChannel('signal')
+      await new Promise((onmessage) => Object.assign(signal, { onmessage }).postMessage('reset'))
+      return app.outcome(app.track(todos.insert({ id: 'stale' }))).finally(releasePoll)
+    })
+    expect(outcome).toMatchObject({ code: 'reset' })
+    expect(await stale.call('outcome', await stale.call('insert', { id: 'fresh' }))).toBe('delivered')
+    expect(bodies(server.writes)).toEqual([{ id: 'fresh' }])
+    await stale.shows([{ id: 'fresh' }])
+  },
+
+  async 'values come back as they went in, in another tab'({ open }) {
+    const writer = await open(offline)
+    await writer.evaluate(defineValues)
+    await writer.evaluate(() => app.insert({ id: 'a', values: values() }))
+    await writer.close()
+    const reader = await open(offline)
+    await reader.evaluate(defineValues)
+    const [stored, expected] = await reader.evaluate(() => Promise.all([todos.get('a').values, values()].map(spell)))
+    expect(stored).toEqual(expected)
+    expect(stored).toHaveLength(9)
+  },
+
+  async 'Blobs and Files come back, or are refused where the session cannot store any'({ open, t }) {
+    const tab = await open(offline)
+    await tab.evaluate(defineValues)
+    const canStore = await tab.evaluate(storesBlobs)
+    t.diagnostic(`IndexedDB ${canStore ? 'takes' : 'refuses'} Blobs in this session`)
+    const refusal = await tab.evaluate(() => app.insert({ id: 'a', files: files() }).then(() => null, app.describe))
+    expect(refusal?.code).toBe(canStore ? undefined : 'storage')
+    await tab.call('insert', { id: 'b', files: [] })
+    await tab.start()
+    await tab.evaluate(defineValues)
+    const [stored, blobs, none] = await tab.evaluate(() =>
+      Promise.all([spell(app.rows().map(({ files }) => files)), spell([files(), []]), spell([[]])]),
+    )
+    expect(stored).toEqual(canStore ? blobs : none)
+  },
+
+  async "the engine's own network errors keep the write"({ server, open, t }) {
+    const network = await startNetwork(server.url)
+    t.after(() => network.fail('refused'))
+    const tab = await open(async () => {
+      globalThis.thrown = []
+      const onInsert = async ({ row, id, request }) => {
+        const timeout = globalThis.fault === 'silent' ? 100 : 60_000
+        const headers = { 'Content-Type': 'application/json', 'Idempotency-Key': id }
+        const init = { method: 'POST', headers, body: JSON.stringify(row), signal: AbortSignal.timeout(timeout) }
+        const reply = row.id.startsWith('request')
+          ? request('POST', '/api/todos', row, { timeout })
+          : fetch('/api/todos', init).then((response) => response.json())
+        reply.catch((error) => thrown.push(`${error}`))
+        return reply
+      }
+      await app.start({ handlers: { onInsert } })
+    }, network.url)
+    const setFault = async (name) => {
+      await tab.evaluate((fault) => void Object.assign(globalThis, { fault }), name)
+      await network.fail(name)
+    }
+    for (const name of FAULT_NAMES) {
+      for (const client of ['request', 'fetch']) {
+        await setFault(name)
+        const write = await tab.call('insert', { id: `${client} ${name}` })
+        await eventually(() => tab.evaluate(() => !!(outbox.status.blocked || outbox.status.failed))).toBe(true)
+        const [error] = await tab.evaluate(() => thrown.splice(0).slice(-1))
+        t.diagnostic(`${client}, ${name}: ${error}`)
+        expect(await tab.call('status'), error).toMatchObject({ blocked: 'unreachable', failed: 0 })
+        await setFault()
+        await tab.call('flush')
+        expect(await tab.call('outcome', write)).toBe('delivered')
+      }
+    }
+    expect(server.rows()).toHaveLength(2 * FAULT_NAMES.length)
+  },
+}

@@ -1,0 +1,37 @@
+import { after, before, describe, test } from 'node:test'
+import { startBackend } from '../e2e/harness/backend.js'
+import { bundle } from '../e2e/harness/bundle.js'
+import { launchFirefox } from './puppeteer.js'
+import { scenarios } from './scenarios.js'
+import { openTab } from './tabs.js'
+import { launchWebKit } from './webkit.js'
+
+const site = await bundle(1)
+
+for (const [engine, launch] of Object.entries({ Firefox: launchFirefox, WebKit: launchWebKit })) {
+  describe(engine, () => {
+    let browser
+    before(async () => {
+      browser = await launch()
+    })
+    after(() => browser?.quit())
+
+    for (const [title, scenario] of Object.entries(scenarios)) {
+      // Each backend has its own port, and so each scenario its own storage.
+      test(`${engine}: ${title}`, { timeout: 180_000 }, async (t) => {
+        const server = await startBackend(site)
+        const tabs = []
+        t.after(async () => {
+          await server.close()
+          for (const tab of tabs) await tab.close()
+        })
+        const open = async (setup, url = server.url) => {
+          const tab = await openTab(browser, url, setup)
+          tabs.push(tab)
+          return tab
+        }
+        await scenario({ server, open, t })
+      })
+    }
+  })
+}
