@@ -36,12 +36,8 @@ async function download(url: string, events: LoadEvents): Promise<Response | Arr
       if (!url.startsWith('http')) throw failure(`${url} could not be read. Pass its bytes as the wasm option.`, cause)
     }
     events.delayed()
-    await new Promise<void>((resolve) => {
-      const wake = (): void => {
-        removeEventListener('online', wake)
-        resolve()
-      }
-      addEventListener('online', wake)
+    await new Promise((wake) => {
+      addEventListener('online', wake, { signal: AbortSignal.timeout(delay) })
       setTimeout(wake, delay)
     })
     if (!events.isWanted()) throw new OutboxError('closed', 'The Outbox was closed before its wasm arrived.')
@@ -98,7 +94,7 @@ function privateScope(own: Record<PropertyKey, unknown>): Record<PropertyKey, un
 
 /** Starts an instance of the wasm with the host's methods, and returns the way to call it. */
 export async function load(option: OutboxOptions['wasm'], host: object, events: LoadEvents): Promise<Send> {
-  if (typeof WebAssembly === 'undefined') {
+  if (!globalThis.WebAssembly) {
     throw new OutboxError(
       'unsupported',
       'This browser has WebAssembly switched off. Switch it on, or set enabled: false.',

@@ -1,9 +1,10 @@
 # Apps are built outside the checkout, where nothing can resolve into it. $(ADOPTION) links there.
 ADOPTION := .build/adoption
 
-.PHONY: test-adoption adoption-workspace download-sizes
+.PHONY: test-adoption adoption-workspace download-sizes clean-adoption
 
 test: test-adoption
+clean: clean-adoption
 
 $(ADOPTION)/node_modules/.installed: test/adoption/package-lock.json
 	mkdir -p .build
@@ -25,3 +26,6 @@ test-adoption: adoption-workspace browser
 
 download-sizes: adoption-workspace
 	node test/adoption/sizes.mjs
+
+clean-adoption:
+	[ ! -L $(ADOPTION) ] || rm -rf "$$(readlink $(ADOPTION))"

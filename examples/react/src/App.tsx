@@ -43,8 +43,12 @@ function Failure({ entry }: { entry: OutboxEntry }): ReactNode {
 
 function Todos(): ReactNode {
   const { save, isSaving, problem } = useSaving()
-  const { data: rows } = useLiveQuery({ query: (q) => q.from({ todo: todos }).orderBy(({ todo }) => todo.text) })
+  const { data: rows } = useLiveQuery({
+    queryKey: ['rows'],
+    query: (q) => q.from({ todo: todos }).orderBy(({ todo }) => todo.text),
+  })
   const { data: failures } = useLiveQuery({
+    queryKey: ['failures'],
     query: (q) => q.from({ entry: outbox.entries }).where(({ entry }) => eq(entry.status, 'failed')),
   })
   const add = (form: FormData): void =>
