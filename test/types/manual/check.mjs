@@ -41,9 +41,13 @@ cpSync(new URL('context.d.ts', import.meta.url), join(folder, 'context.d.ts'))
 for (const part of ['src', 'server', 'vite.config.ts']) {
   cpSync(join(checkout, 'examples/react', part), join(folder, 'examples/react', part), { recursive: true })
 }
-const { compilerOptions } = JSON.parse(read('examples/react/tsconfig.json'))
-const options = { ...compilerOptions, checkJs: true, allowJs: true, moduleDetection: 'force' }
-writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify({ compilerOptions: options }))
+
+function compiles(include, options) {
+  const example = JSON.parse(read('examples/react/tsconfig.json')).compilerOptions
+  const compilerOptions = { ...example, moduleDetection: 'force', ...options }
+  writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify({ compilerOptions, include }))
+  return spawnSync(join(checkout, 'node_modules/.bin/tsc'), { cwd: folder, stdio: 'inherit' }).status === 0
+}
 
 let compiled = 0
 for (const block of pages().flatMap(blocksOf)) {
@@ -58,6 +62,10 @@ for (const block of pages().flatMap(blocksOf)) {
 }
 pages().forEach(checkLinks)
 
-const { status } = spawnSync(join(checkout, 'node_modules/.bin/tsc'), { cwd: folder, stdio: 'inherit' })
+if (!compiles(['**/*'])) problems.push('The TypeScript does not compile.')
+// JavaScript has no annotations.
+if (!compiles(['*.js', '*.jsx', 'context.d.ts'], { allowJs: true, checkJs: true, noImplicitAny: false })) {
+  problems.push('The JavaScript does not compile.')
+}
 console.log([...problems, `${compiled} code blocks type-checked`].join('\n'))
-process.exitCode = status !== 0 || problems.length ? 1 : 0
+process.exitCode = problems.length ? 1 : 0
