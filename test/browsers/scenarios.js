@@ -1,33 +1,11 @@
 // Each scenario gets a backend and `open`, which opens a tab on the app of test/e2e/harness.
-import { leaderAndFollower } from '../e2e/faults/support.js'
 import { bodies, keys, lines } from '../e2e/flows/support.js'
+import { openPair } from '../e2e/harness/fixtures.js'
 import { FAULT_NAMES, startNetwork } from './network.js'
 import { eventually, expect } from './tabs.js'
 
 /** Neither driver can take a browser offline, so the app says that it is. */
 const offline = () => app.start({ connectivity: { isOnline: () => false, subscribe: () => () => {} } })
-
-/** Runs in the page. The same values are made again for the comparison. */
-function defineValues() {
-  globalThis.values = () => ({
-    removed: undefined,
-    date: new Date(1e12),
-    looksLikeDate: '2001-09-09T01:46:40.000Z',
-    map: new Map([[1, new Set(['one', 1n])]]),
-    big: 2n ** 80n,
-    bytes: new Uint16Array([1, 65535]),
-    text: '\u{1F98A} \0 \uD800',
-    odd: JSON.parse('{"__proto__":{"own":true}}'),
-  })
-  globalThis.files = () => [new Blob(['blob'], { type: 'text/plain' }), new File(['file'], 'note.txt')]
-  globalThis.spell = async (value) => {
-    if (typeof value !== 'object') return `${typeof value} ${escape(value)}`
-    const kind = Object.prototype.toString.call(value)
-    if (value instanceof Blob) return [kind, value.type, value.name ?? '', await value.text()]
-    if (value instanceof Date) return [kind, +value]
-    return [kind, ...(await Promise.all(Array.from(value[Symbol.iterator] ? value : Object.entries(value), spell)))]
-  }
-}
 
 /** Runs in the page. WebKit's private sessions, which its driver always uses, store no Blobs. */
 function storesBlobs() {
@@ -63,7 +41,7 @@ export const scenarios = {
   },
 
   async "a follower's write settles, and a refused one rolls back in every tab"({ server, open }) {
-    const [leader, follower] = await leaderAndFollower(open)
+    const [leader, follower] = await openPair(open)
     expect(await follower.call('outcome', await follower.call('insert', { id: 'a' }))).toBe('delivered')
     const held = server.hold('PATCH')
     const refused = await follower.call('update', 'a', { title: 'No' })
@@ -90,7 +68,7 @@ export const scenarios = {
   },
 
   async 'when the leader closes or reloads in mid-flight, the next sends the same id and body'({ server, open }) {
-    const [leader, follower] = await leaderAndFollower(open)
+    const [leader, follower] = await openPair(open)
     const holds = [server.hold('POST', { applied: true }), server.hold('POST')]
     await follower.call('insert', { id: 'a' })
     const { key } = await holds[0].arrived
@@ -132,32 +110,20 @@ export const scenarios = {
     await stale.shows([{ id: 'fresh' }])
   },
 
-  async 'values come back as they went in, in another tab'({ open }) {
+  async 'values come back as they went in, and Blobs are refused only where the session can store none'({ open, t }) {
     const writer = await open(offline)
-    await writer.evaluate(defineValues)
-    await writer.evaluate(() => app.insert({ id: 'a', values: values() }))
+    const takesBlobs = await writer.evaluate(storesBlobs)
+    t.diagnostic(`IndexedDB ${takesBlobs ? 'takes' : 'refuses'} Blobs in this session`)
+    const { refusal, stored } = await writer.evaluate(async () => {
+      const { blob, file, ...values } = app.samples()
+      const refusal = await app.insert({ id: 'a', values: [blob, file] }).then(() => null, app.describe)
+      await app.insert({ id: 'b', values })
+      return { refusal, stored: await app.spell(refusal ? [values] : [[blob, file], values]) }
+    })
+    expect(refusal?.code).toBe(takesBlobs ? undefined : 'storage')
     await writer.close()
     const reader = await open(offline)
-    await reader.evaluate(defineValues)
-    const [stored, expected] = await reader.evaluate(() => Promise.all([todos.get('a').values, values()].map(spell)))
-    expect(stored).toEqual(expected)
-    expect(stored).toHaveLength(9)
-  },
-
-  async 'Blobs and Files come back, or are refused where the session cannot store any'({ open, t }) {
-    const tab = await open(offline)
-    await tab.evaluate(defineValues)
-    const canStore = await tab.evaluate(storesBlobs)
-    t.diagnostic(`IndexedDB ${canStore ? 'takes' : 'refuses'} Blobs in this session`)
-    const refusal = await tab.evaluate(() => app.insert({ id: 'a', files: files() }).then(() => null, app.describe))
-    expect(refusal?.code).toBe(canStore ? undefined : 'storage')
-    await tab.call('insert', { id: 'b', files: [] })
-    await tab.start()
-    await tab.evaluate(defineValues)
-    const [stored, blobs, none] = await tab.evaluate(() =>
-      Promise.all([spell(app.rows().map(({ files }) => files)), spell([files(), []]), spell([[]])]),
-    )
-    expect(stored).toEqual(canStore ? blobs : none)
+    expect(await reader.evaluate(() => app.spell(app.rows().map(({ values }) => values)))).toEqual(stored)
   },
 
   async "the engine's own network errors keep the write"({ server, open, t }) {

@@ -1,6 +1,5 @@
-import { ONE_VERSION } from '../flows/support.js'
-import { eventually, expect, test } from '../harness/fixtures.js'
-import { devtools, leaderAndFollower } from './support.js'
+import { eventually, expect, ONE_VERSION, openPair, test } from '../harness/fixtures.js'
+import { devtools } from './support.js'
 
 test.use({
   launchOptions: async ({ launchOptions }, use) =>
@@ -19,7 +18,7 @@ for (const role of ['leader', 'follower']) {
         (_, apply) => apply().then(cacheable),
       )
       server.route('GET /elsewhere', () => ({ body: '<p>Elsewhere', headers: { 'content-type': 'text/html' } }))
-      const tabs = await leaderAndFollower(open)
+      const tabs = await openPair(open)
       const [tab, other] = role === 'leader' ? tabs : tabs.toReversed()
       const mend = server.refuse('POST', { status: 503, times: Number.POSITIVE_INFINITY })
       const write = await tab.insert({ id: 'before' })

@@ -1,5 +1,4 @@
-import { ONE_VERSION } from '../flows/support.js'
-import { eventually, expect, test } from '../harness/fixtures.js'
+import { eventually, expect, ONE_VERSION, test } from '../harness/fixtures.js'
 
 test(
   "the server's answer to a probe overrides a navigator.onLine that is wrong",

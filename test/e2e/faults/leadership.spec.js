@@ -1,10 +1,10 @@
-import { keys, ONE_VERSION } from '../flows/support.js'
-import { eventually, expect, test } from '../harness/fixtures.js'
-import { CHANNEL, ids, inPage, leaderAndFollower, terms } from './support.js'
+import { keys } from '../flows/support.js'
+import { eventually, expect, ONE_VERSION, openPair, test } from '../harness/fixtures.js'
+import { CHANNEL, ids, inPage, terms } from './support.js'
 
 test.describe('leadership', ONE_VERSION, () => {
   test('a leader whose timers are throttled, or that is briefly busy, keeps the lead', async ({ server, open }) => {
-    const [leader, follower] = await leaderAndFollower(open)
+    const [leader, follower] = await openPair(open)
     const held = server.hold('POST')
     const write = await follower.insert({ id: 'a' })
     await held.arrived
@@ -31,7 +31,7 @@ test.describe('leadership', ONE_VERSION, () => {
         globalThis[name] = (call, delay) => schedule(noting(call, delay), delay)
       }
     })
-    const tabs = await leaderAndFollower(open)
+    const tabs = await openPair(open)
     await tabs[1].outcome(await tabs[1].insert({ id: 'a' }))
     const watch = async (name) => {
       const channel = Object.assign(new BroadcastChannel(name), { onmessage: () => wakings.push('message') })
@@ -75,7 +75,7 @@ test.describe('leadership', ONE_VERSION, () => {
   })
 
   test('a write outlasts several leaders, and a closed Outbox gives up its place in line', async ({ server, open }) => {
-    const [first, closed] = await leaderAndFollower(open)
+    const [first, closed] = await openPair(open)
     const [second, third] = [await open(), await open()]
     await closed.evaluate(() => outbox.close())
     const holds = [server.hold('POST'), server.hold('POST')]

@@ -1,6 +1,5 @@
-import { ONE_VERSION } from '../flows/support.js'
-import { BROKEN, eventually, expect, test } from '../harness/fixtures.js'
-import { howReadyEnds, ids, leaderAndFollower, tryInsert } from './support.js'
+import { BROKEN, eventually, expect, ONE_VERSION, openPair, test } from '../harness/fixtures.js'
+import { howReadyEnds, ids, tryInsert } from './support.js'
 
 const MISSING = {
   'no IndexedDB': [() => void delete globalThis.indexedDB, 'IndexedDB'],
@@ -60,7 +59,7 @@ test(
   'a Go panic rejects every waiter with wasm, and another tab delivers what was saved',
   ONE_VERSION,
   async ({ server, open }) => {
-    const [leader, follower] = await leaderAndFollower(open)
+    const [leader, follower] = await openPair(open)
     const held = server.hold('POST')
     const write = await leader.insert({ id: 'saved' })
     const hung = await held.arrived

@@ -1,6 +1,5 @@
 import { randomBytes } from 'node:crypto'
-import { ONE_VERSION } from '../flows/support.js'
-import { expect, test } from '../harness/fixtures.js'
+import { expect, ONE_VERSION, test } from '../harness/fixtures.js'
 import { devtools, ids, inPage, noApp, tryInsert } from './support.js'
 
 // A profile on disk, as users have. Playwright's usual context keeps IndexedDB in memory, and counts its room otherwise.

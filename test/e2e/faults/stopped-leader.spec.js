@@ -1,9 +1,9 @@
 // Playwright keeps each page focused, and Chromium never freezes such a page. Puppeteer drives these tabs.
 import { launch } from '../../browsers/puppeteer.js'
 import { openTab } from '../../browsers/tabs.js'
-import { bodies, ONE_VERSION } from '../flows/support.js'
-import { expect, test } from '../harness/fixtures.js'
-import { leaderAndFollower, terms } from './support.js'
+import { bodies } from '../flows/support.js'
+import { expect, ONE_VERSION, openPair, test } from '../harness/fixtures.js'
+import { terms } from './support.js'
 
 test.use({
   open: async ({ server, playwright, launchOptions }, use) => {
@@ -35,7 +35,7 @@ for (const [state, stop] of Object.entries({ hung: hang, frozen: freeze })) {
     ONE_VERSION,
     async ({ server, open }) => {
       server.put('todos', { id: 'a' })
-      const [leader, follower] = await leaderAndFollower(open)
+      const [leader, follower] = await openPair(open)
       const held = server.hold('PATCH')
       const first = await leader.call('update', 'a', { title: 'First' })
       await held.arrived

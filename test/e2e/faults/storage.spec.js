@@ -1,6 +1,6 @@
-import { discard, entriesReach, ONE_VERSION } from '../flows/support.js'
-import { expect, test } from '../harness/fixtures.js'
-import { DATABASE, devtools, howReadyEnds, ids, inPage, leaderAndFollower, noApp, tryInsert } from './support.js'
+import { discard, entriesReach } from '../flows/support.js'
+import { expect, ONE_VERSION, openPair, test } from '../harness/fixtures.js'
+import { DATABASE, devtools, howReadyEnds, ids, inPage, noApp, tryInsert } from './support.js'
 
 /** While the page's `failing` is set, each commit is aborted after its requests were made. */
 function failCommits(tab) {
@@ -78,7 +78,7 @@ test.describe('storage', ONE_VERSION, () => {
 
   test('site data cleared under live pages ends their waits as lost, and they work on', async ({ server, open }) => {
     server.put('todos', { id: 'kept' })
-    const tabs = await leaderAndFollower(open)
+    const tabs = await openPair(open)
     server.intercept('POST', () => new Promise(() => {}), 2)
     const writes = [await tabs[0].insert({ id: 'a' }), await tabs[1].insert({ id: 'b' })]
     await tabs[0].reaches({ inFlight: 2 })

@@ -5,13 +5,6 @@ export const CHANNEL = 'wasm-outbox:["app"]'
 
 export const devtools = (tab) => tab.context().newCDPSession(tab)
 
-/** Opens two tabs, of which the first leads. */
-export async function leaderAndFollower(open, setup, arg) {
-  const leader = await open(setup, arg)
-  await leader.reaches({ leader: true })
-  return [leader, await open(setup, arg)]
-}
-
 /** Each change of `status.leader` that a tab's listener has heard. */
 export const terms = (tab) =>
   tab.evaluate(() => app.statuses.map(({ leader }) => leader).filter((leads, at, all) => leads !== !!all[at - 1]))

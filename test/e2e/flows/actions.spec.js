@@ -1,5 +1,5 @@
-import { eventually, expect, test } from '../harness/fixtures.js'
-import { ANY_STORE, act, bodies, entriesReach, lines, ONE_VERSION, overtake } from './support.js'
+import { eventually, expect, ONE_VERSION, test } from '../harness/fixtures.js'
+import { ANY_STORE, act, bodies, entriesReach, lines, overtake } from './support.js'
 
 async function withActions(options) {
   await app.start(options)

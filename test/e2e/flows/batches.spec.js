@@ -1,5 +1,5 @@
-import { expect, test } from '../harness/fixtures.js'
-import { ANY_STORE, entriesReach, linkTodosToLists, ONE_VERSION, serveBatches } from './support.js'
+import { expect, ONE_VERSION, test } from '../harness/fixtures.js'
+import { ANY_STORE, entriesReach, linkTodosToLists, serveBatches } from './support.js'
 
 async function withBatches({ batchSize, collections } = {}) {
   await app.start({ collections: [] })

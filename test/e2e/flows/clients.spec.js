@@ -1,5 +1,5 @@
-import { BROKEN, eventually, expect, test } from '../harness/fixtures.js'
-import { entriesReach, keys, ONE_VERSION } from './support.js'
+import { BROKEN, eventually, expect, ONE_VERSION, test } from '../harness/fixtures.js'
+import { entriesReach, keys } from './support.js'
 
 async function withClient(name) {
   const [axios, ky] = [await app.load('axios'), await app.load('ky')]

@@ -1,5 +1,5 @@
-import { expect, test } from '../harness/fixtures.js'
-import { act, bodies, lines, linkTodosToLists, ONE_VERSION, serveBatches } from './support.js'
+import { expect, ONE_VERSION, test } from '../harness/fixtures.js'
+import { act, bodies, lines, linkTodosToLists, serveBatches } from './support.js'
 
 test.beforeEach(({ server }) => server.put('todos', { id: 'a', title: 'Milk' }))
 

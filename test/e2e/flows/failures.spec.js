@@ -1,15 +1,5 @@
-import { eventually, expect, test } from '../harness/fixtures.js'
-import {
-  ANY_STORE,
-  bodies,
-  discard,
-  entriesReach,
-  keys,
-  LISTS,
-  linkTodosToLists,
-  ONE_VERSION,
-  retry,
-} from './support.js'
+import { eventually, expect, ONE_VERSION, test } from '../harness/fixtures.js'
+import { ANY_STORE, bodies, discard, entriesReach, keys, LISTS, linkTodosToLists, retry } from './support.js'
 
 test.beforeEach(({ server }) => server.put('todos', { id: 'a', title: 'Milk' }))
 

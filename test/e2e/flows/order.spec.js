@@ -1,15 +1,5 @@
-import { expect, test } from '../harness/fixtures.js'
-import {
-  ANY_STORE,
-  bodies,
-  entriesReach,
-  LISTS,
-  lines,
-  linkTodosToLists,
-  ONE_VERSION,
-  overtake,
-  refused,
-} from './support.js'
+import { expect, ONE_VERSION, test } from '../harness/fixtures.js'
+import { ANY_STORE, bodies, entriesReach, LISTS, lines, linkTodosToLists, overtake, refused } from './support.js'
 
 test.beforeEach(({ server }) => linkTodosToLists(server))
 

@@ -1,5 +1,5 @@
-import { eventually, expect, test } from '../harness/fixtures.js'
-import { bodies, keys, ONE_VERSION } from './support.js'
+import { eventually, expect, ONE_VERSION, test } from '../harness/fixtures.js'
+import { bodies, keys } from './support.js'
 
 test.describe('request', ONE_VERSION, () => {
   test.beforeEach(({ server }) => server.put('todos', { id: 'a', title: 'Milk', note: 'Whole' }))

@@ -1,7 +1,6 @@
 import { eventually } from '../harness/fixtures.js'
 
 export const ANY_STORE = { tag: '@any-store' }
-export const ONE_VERSION = { tag: '@one-version' }
 
 /** The options of an app that has lists of todos. */
 export const LISTS = { collections: ['lists', 'todos'] }

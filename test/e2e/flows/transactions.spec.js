@@ -1,4 +1,4 @@
-import { expect, test } from '../harness/fixtures.js'
+import { expect, ONE_VERSION, test } from '../harness/fixtures.js'
 import { ANY_STORE, bodies, LISTS, linkTodosToLists, refused } from './support.js'
 
 test.beforeEach(({ server }) => {
@@ -117,5 +117,24 @@ test(
     await tab.flush()
     expect(bodies(server.writes)).toEqual([2, 3, 4, 5].map((count) => ({ count })))
     expect(await tab.evaluate(() => seen)).toEqual([undefined, noted, undefined, { shared: true }])
+  },
+)
+
+test(
+  'text that looks like a date stays text, and a Temporal value is refused by name',
+  ONE_VERSION,
+  async ({ open, setOffline }) => {
+    const tab = await open()
+    await setOffline(true)
+    const at = new Date(1e12)
+    const row = { id: 'b', at, text: at.toISOString(), nested: { text: at.toISOString() } }
+    await tab.insert(row)
+    const refusal = await tab.evaluate(() => {
+      const metadata = { due: Temporal.PlainDate.from('2030-01-01') }
+      return app.outcome(app.track(todos.insert({ id: 'c' }, { metadata })))
+    })
+    expect(refusal).toMatchObject({ code: 'invalid', message: expect.stringMatching(/metadata\.due.*PlainDate/) })
+    await tab.restart()
+    expect((await tab.entries()).map((entry) => entry.row)).toEqual([row])
   },
 )
