@@ -32,6 +32,13 @@ func (t *tab) screen() table {
 	return rows
 }
 
+// certainRows leaves out those where an answer and a list may cross, so that tabs differ until the next list.
+func (t *tab) certainRows() table {
+	rows := t.screen()
+	maps.DeleteFunc(rows, func(id outbox.RowID, _ fake.Row) bool { return t.account.server.doubtful[id] })
+	return rows
+}
+
 // checkAgreement compares the tabs that have caught up with the model, and with each other.
 func (w *world) checkAgreement() {
 	for _, a := range w.accounts {
@@ -50,7 +57,7 @@ func (w *world) checkAgreement() {
 			if first == nil {
 				first = t
 			} else if w.seen["screens compared"]++; !a.lostRows {
-				wantSameRows("tabs agree", first, first.screen(), t, t.screen())
+				wantSameRows("tabs agree", first, first.certainRows(), t, t.certainRows())
 			}
 		}
 	}

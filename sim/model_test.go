@@ -73,6 +73,7 @@ type account struct {
 	byID   map[outbox.ID]*write
 
 	commits int
+	wipedAt int
 	heads   [][]byte
 	bodies  map[outbox.ID][]outbox.FlightView
 	auditor *auditor
@@ -225,7 +226,7 @@ func (a *account) explains(x *write, code outbox.Code) bool {
 // aliasAt returns the commit that stored the server's key for a temp id, or 0.
 func (a *account) aliasAt(key string) int {
 	for _, x := range a.writes {
-		if x.state == delivered && x.op == fold.Insert && isTemp(x.row.Key) && serverKey(x.row.Key) == serverKey(key) {
+		if x.state == delivered && x.goneAt > a.wipedAt && x.op == fold.Insert && isTemp(x.row.Key) && serverKey(x.row.Key) == serverKey(key) {
 			return x.goneAt
 		}
 	}
@@ -253,5 +254,5 @@ func (a *account) wipe() {
 		}
 	}
 	a.commits++
-	a.auditor = nil
+	a.auditor, a.wipedAt = nil, a.commits
 }
