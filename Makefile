@@ -20,8 +20,8 @@ node_modules/.package-lock.json: package-lock.json
 wasm_exec.js: $(shell go env GOROOT)/lib/wasm/wasm_exec.js
 	install -m 644 $< $@
 
-# Inlining adds about 50 KB to the download. Only the allocator and maps are hot enough to keep it.
-INLINING := -gcflags=all=-l -gcflags=runtime= -gcflags=internal/runtime/...=
+# Inlining would add about 100 KB to the download.
+INLINING := -gcflags=all=-l
 
 dist/outbox.wasm: $(GO_SOURCES) wasm_exec.js
 	rm -f $@

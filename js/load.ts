@@ -1,17 +1,8 @@
-import install from 'go-glue'
 import { OutboxError } from './errors.js'
+import { runGo } from './glue.js'
 import type { OutboxOptions } from './types.js'
 
 export type Send = (text: string, values: unknown[]) => void
-
-interface Go {
-  importObject: WebAssembly.Imports
-  env: Record<string, string>
-  exited: boolean
-  exit(code: number): void
-  run(instance: WebAssembly.Instance): Promise<void>
-  _resume(): void
-}
 
 export interface LoadEvents {
   /** The download broke, and will be tried again. */
@@ -81,17 +72,6 @@ async function compile(option: OutboxOptions['wasm'], events: LoadEvents): Promi
   }
 }
 
-/** A global object of Go's own: it reads through to the real one, and nothing leaks out. */
-function privateScope(own: Record<PropertyKey, unknown>): Record<PropertyKey, unknown> {
-  return new Proxy(own, {
-    get(_, name): unknown {
-      if (name in own || name === 'fs' || name === 'process' || name === 'path') return own[name]
-      const value = Reflect.get(globalThis, name)
-      return name === 'addEventListener' || name === 'removeEventListener' ? value?.bind(globalThis) : value
-    },
-  })
-}
-
 /** Starts an instance of the wasm with the host's methods, and returns the way to call it. */
 export async function load(option: OutboxOptions['wasm'], host: object, events: LoadEvents): Promise<Send> {
   if (!globalThis.WebAssembly) {
@@ -105,35 +85,10 @@ export async function load(option: OutboxOptions['wasm'], host: object, events: 
   const started = (release: string, receive: Send): void => {
     if (release === RELEASE) send = receive
   }
-  const scope = privateScope({ outboxHost: { ...host, started } })
-  install(scope)
-  const go = new (scope.Go as new () => Go)()
-  let reason = ''
-  // Go prints only when it panics.
-  Object.assign(scope.fs as object, {
-    writeSync(_: number, bytes: Uint8Array): number {
-      reason += new TextDecoder().decode(bytes)
-      return bytes.length
-    },
+  await runGo(module, { outboxHost: { ...host, started } }, (cause) => {
+    if (send)
+      events.crashed(failure(`The Outbox crashed (${cause}). Saved writes are still stored: reload the page.`, cause))
   })
-  const crash = (cause?: unknown): void => {
-    go.exited = true
-    const message = `The Outbox crashed (${cause ?? reason.split('\n')[0]}). Saved writes are still stored: reload the page.`
-    if (send) events.crashed(failure(message, cause ?? reason))
-  }
-  const resume = go._resume.bind(go)
-  go._resume = (): void => {
-    try {
-      if (!go.exited) resume()
-    } catch (trap) {
-      crash(trap)
-    }
-  }
-  go.exit = (): void => crash()
-  // Fewer collections of a heap that is small beside the rows.
-  go.env = { GOGC: '400' }
-  const instance = await WebAssembly.instantiate(module, go.importObject).catch(() => undefined)
-  if (instance) go.run(instance).catch(crash)
   if (!send) {
     throw failure(
       `The wasm is not of this release (${RELEASE}). Serve this package's outbox.wasm, and clear stale caches.`,

@@ -1,17 +1,15 @@
 // Prints what an app downloads. With --check, fails if that is over its budget.
 import { readFileSync } from 'node:fs'
 import { brotliCompressSync, constants } from 'node:zlib'
-import { transformSync } from 'esbuild'
 
 const check = process.argv.includes('--check')
 // The best Brotli takes ten seconds on the wasm, so an ordinary build prints the raw size.
 const params = { [constants.BROTLI_PARAM_QUALITY]: 11, [constants.BROTLI_PARAM_LGWIN]: 24 }
 const kilobytes = (bytes) => `${(bytes / 1000).toFixed(1)} KB`
-const shim = transformSync(readFileSync('dist/index.js', 'utf8'), { minify: true, format: 'esm' }).code
 
 for (const [name, content, budget] of [
   ['outbox.wasm', readFileSync('dist/outbox.wasm'), 850_000],
-  ['shim, minified', Buffer.from(shim), 12_000],
+  ['index.js', readFileSync('dist/index.js'), 12_000],
 ]) {
   if (!check) {
     console.log(`${name}: ${kilobytes(content.length)}`)

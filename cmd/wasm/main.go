@@ -20,7 +20,7 @@ var release string
 
 func main() {
 	uuid.EnableRandPool()
-	// The global object here is private to this instance; see js/load.ts.
+	// The global object here is private to this instance; see js/glue.ts.
 	host := js.Global().Get("outboxHost")
 	values := jsvalue.New(host)
 	messageOf := func(text, items js.Value) bridge.Message {

@@ -1,5 +1,5 @@
 // Both come from the build; see scripts/build.mjs.
-declare module 'go-glue' {
+declare module 'wasm_exec' {
   /** Runs Go's wasm_exec.js with scope as its global object. */
   export default function install(scope: object): void
 }
