@@ -291,6 +291,10 @@ func (s *Store) orStale(life outbox.Life, err error) error {
 	return err
 }
 
+// WebKit never ends a transaction in which a Blob is refused, as in a private
+// session, unless that is its first request. The price is to read the record back.
+var isWebKit = js.Global().Get("navigator").Truthy() && js.Global().Get("navigator").Get("vendor").Equal(js.ValueOf("Apple Computer, Inc."))
+
 // changeAndRead makes a change, and returns the records that were there before it.
 func (s *Store) changeAndRead(life outbox.Life, after uint64, kind change, issue func(tx, log js.Value)) (tail outbox.Tail, err error) {
 	var records js.Value
@@ -298,8 +302,14 @@ func (s *Store) changeAndRead(life outbox.Life, after uint64, kind change, issue
 		tail.OtherUser, err = s.withUser(func(db js.Value) (<-chan error, error) {
 			return s.guarded(db, life, kind, func(tx js.Value) {
 				store := log(tx)
+				addFirst := kind == appending && isWebKit
+				if addFirst {
+					issue(tx, store)
+				}
 				records = store.Call("getAll", keyRange("lowerBound", after, true))
-				issue(tx, store)
+				if !addFirst {
+					issue(tx, store)
+				}
 			})
 		})
 		return err
@@ -340,6 +350,9 @@ func (s *Store) Append(life outbox.Life, after uint64, record outbox.Record) (ou
 	}
 	if err == nil {
 		tail.Appended = uint64(added.Get("result").Float())
+		if last := len(tail.Records) - 1; last >= 0 && tail.Records[last].Seq == tail.Appended {
+			tail.Records = tail.Records[:last]
+		}
 	}
 	return tail, err
 }
