@@ -198,7 +198,7 @@ func (t *Tab) reconcile(old past) {
 		}
 		for _, row := range tb.order {
 			was := before.rows[row.Key]
-			if was == nil || was.heard != row.heard || was.landedSeq != row.landedSeq || before == tb {
+			if was == nil || was.guessed || was.heard != row.heard || was.landedSeq != row.landedSeq || before == tb {
 				s.change(row.Key)
 			}
 			if row.landedSeq > old.position {
