@@ -40,7 +40,7 @@ func (c *codec) uint(n *uint64) {
 
 // number codes a count, a time or an enum, which is at most limit.
 func number[N ~int | ~int64 | ~uint8](c *codec, n *N, limit uint64) {
-	wide := uint64(min(uint64(max(*n, 0)), limit))
+	wide := min(uint64(max(*n, 0)), limit)
 	c.uint(&wide)
 	if wide > limit {
 		c.broken = true

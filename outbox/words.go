@@ -201,10 +201,9 @@ func (t *Tab) news(tb *table, report Report, op *words) (news []StoredRow) {
 	}
 	if rivals != nil {
 		for i, same := range t.env.Values.Same(ours, theirs) {
-			if known := tb.rows[rivals[i].Key]; !same {
+			// A guess that proves right is news too: another tab may have guessed otherwise.
+			if known := tb.rows[rivals[i].Key]; !same || known.guessed && !op.outrun(known) {
 				news = append(news, rivals[i])
-			} else if !op.outrun(known) {
-				known.guessed, known.Version = false, rivals[i].Version
 			}
 		}
 	}
