@@ -1,0 +1,129 @@
+// Each comparison times `ours` and its rivals in turn. `faster` is the least
+// speed-up over the fastest rival that meets the target; `within` the most slow-down.
+import { sleep } from './page/shared.js'
+
+const OFFLINE = 'offline-transactions'
+
+export function comparisons(rig, sqlite) {
+  const run = (library, name, options, tabOptions) => async () =>
+    (await rig.tab(library, tabOptions)).run(name, options)
+  const each = (libraries, measure) =>
+    Object.fromEntries(['ours', ...libraries].map((library) => [library, measure(library)]))
+  const same = (libraries, name, options) => each(libraries, (library) => run(library, name, options))
+
+  /** Prepares a store in one page, and times the next page from the start of its load. */
+  const afterRestart = (library, prepare, job) => async () => {
+    const first = await rig.tab(library)
+    await first.run(...prepare)
+    await sleep(500)
+    await first.page.close()
+    return (await rig.tab(library, { job })).result()
+  }
+  const coldStart = (rows) =>
+    each(['rxdb'], (library) => afterRestart(library, ['fill', { rows }], ['coldStart', { rows }]))
+
+  async function fromFollower() {
+    await (await rig.tab('ours')).run('idle', { rows: 100, online: true })
+    return run('ours', 'one')()
+  }
+
+  /** Closes the tab that holds a lock, and times the next holder from the first one's pagehide. */
+  async function handOver(hold, wait, took) {
+    const [first, second] = [await rig.tab('ours'), await rig.tab('ours')]
+    await first.run('noteClosing')
+    await hold(first)
+    await wait(second)
+    await first.page.close()
+    return (await second.run(took)) - (await second.run('closedAt'))
+  }
+  const nextLeader = () =>
+    handOver(
+      (tab) => tab.run('idle', { rows: 10 }),
+      async (tab) => {
+        await tab.run('idle', { rows: 10, online: true })
+        await tab.run('saveInOpenTab', { writes: 2 })
+        await sleep(50)
+      },
+      'firstRequest',
+    )
+  async function bareHandOver() {
+    const lock = (tab) => tab.run('bareLock').then(() => sleep(100))
+    return 2 * (await handOver(lock, lock, 'lockGrantedAt')) + (await run('ours', 'strictCommit')())
+  }
+
+  const onSqlite = (name) => async () => run('ours', name, { writes: 1000, store: 'sqlite' }, await sqlite())()
+  const overHttp = (scheme) => run('ours', 'deliver', { writes: 500, rows: 500, url: '/rows' }, { scheme })
+  const longest = { '50 ms': async () => 50 }
+
+  return [
+    { name: '1,000 offline writes, until saved', faster: 1.5, ...same([OFFLINE, 'rxdb'], 'save', { writes: 1000 }) },
+    { name: '5,000 offline writes, until saved', faster: 2.5, ...same([OFFLINE, 'rxdb'], 'save', { writes: 5000 }) },
+    {
+      name: '500 rows delivered, a request each',
+      faster: 14,
+      ...same([OFFLINE], 'deliver', { writes: 500, rows: 500 }),
+    },
+    {
+      name: '1,000 edits of 10 rows delivered',
+      faster: 250,
+      ...same([OFFLINE], 'deliver', { writes: 1000, rows: 10 }),
+    },
+    {
+      name: '1,000 rows delivered in batches of 100',
+      faster: 4,
+      ...same(['rxdb'], 'deliver', { writes: 1000, rows: 1000, batch: 100 }),
+    },
+    { name: 'One write online, in the leader', within: 1.1, ...same([OFFLINE], 'one') },
+    { name: 'One write online, in a follower', within: 1.2, ...same([OFFLINE], 'one'), ours: fromFollower },
+    {
+      name: 'Reload with 5,000 unsent writes, until on screen',
+      faster: 2,
+      ...each([OFFLINE], (library) => afterRestart(library, ['save', { writes: 5000 }], ['reopen', { writes: 5000 }])),
+    },
+    { name: 'Cold start with 1,000 stored rows', ...coldStart(1000) },
+    { name: 'Cold start with 50,000 stored rows', faster: 2, ...coldStart(50_000) },
+    {
+      name: "The leader closes, until the next one's first request",
+      within: 1,
+      ours: nextLeader,
+      '2 bare hand-overs + 1 commit': bareHandOver,
+    },
+    {
+      name: 'One keystroke saved, with 50,000 Entries waiting',
+      within: 1.5,
+      ours: run('ours', 'keystroke', { size: 50_000 }),
+      'none waiting': run('ours', 'keystroke', { size: 0 }),
+    },
+    {
+      name: '1,000 writes saved on SQLite',
+      within: 2,
+      ours: onSqlite('save'),
+      IndexedDB: run('ours', 'save', { writes: 1000 }),
+    },
+    {
+      name: '1,000 writes saved on SQLite, grouped',
+      faster: 3,
+      ours: onSqlite('save'),
+      'a transaction each': onSqlite('saveOneByOne'),
+    },
+    { name: '500 rows delivered over HTTP/2', ours: overHttp('https'), 'HTTP/1.1': overHttp('http') },
+    {
+      name: 'Longest task, draining 10,000 Entries',
+      within: 1,
+      ours: run('ours', 'drainTask', { size: 10_000 }),
+      ...longest,
+    },
+    {
+      name: 'Longest task, draining 10,000 in batches',
+      within: 1,
+      ours: run('ours', 'drainTask', { size: 10_000, batch: 100 }),
+      ...longest,
+    },
+    {
+      name: 'Longest task, starting with 10,000 Entries',
+      within: 1,
+      ours: afterRestart('ours', ['save', { writes: 10_000 }], ['startTask', { size: 10_000 }]),
+      ...longest,
+    },
+  ]
+}

@@ -1,0 +1,51 @@
+import { createCollection } from '@tanstack/db'
+import { createOutbox } from 'wasm-outbox'
+import { sqliteStore } from 'wasm-outbox/sqlite'
+import { HANDLER_MS, network, range, row, shownAt, sleep, source, wallTime, workloads } from './shared.js'
+import { wideWorkloads } from './wide.js'
+
+function start({ online = false, store, ...options } = {}) {
+  const connectivity = network(online)
+  const outbox = createOutbox({
+    name: 'bench',
+    user: 'u',
+    connectivity,
+    persist: false,
+    store: store === 'sqlite' ? sqliteStore(globalThis.invokeMain) : store,
+    ...options,
+  })
+  return { outbox, connect: connectivity.connect }
+}
+
+async function open({ rows, stored, waitUntilEdited, batch, url, online, store }) {
+  const { outbox, connect } = start({ online, store })
+  const requests = []
+  const onUpdate = async ({ key, changes, request }) => {
+    requests.push(wallTime())
+    await (url ? request('PATCH', `${url}/${key}`, changes) : sleep(HANDLER_MS))
+  }
+  const handlers = batch ? { onBatch: () => sleep(HANDLER_MS), batchSize: batch } : { onUpdate }
+  const todos = createCollection(outbox.collectionOptions(source('todos', rows && range(rows, row)), handlers))
+  if (stored) return { shownAt: await shownAt(todos, () => todos.size === stored) }
+  if (waitUntilEdited) {
+    const shown = () => todos.size === rows && todos.get(waitUntilEdited)?.edits > 0
+    return { shownAt: await shownAt(todos, shown) }
+  }
+  await todos.preload()
+  await sleep(300)
+  return {
+    outbox,
+    requests,
+    close: outbox.close,
+    connect,
+    edit(key, edits) {
+      const transaction = todos.update(key, (draft) => {
+        draft.edits = edits
+      })
+      return { transaction, saved: outbox.saved(transaction) }
+    },
+    delivered: (writes) => Promise.all(writes.map(({ transaction }) => transaction.when('settled'))),
+  }
+}
+
+globalThis.work = { ...workloads(open), ...wideWorkloads(start, open) }

@@ -1,0 +1,182 @@
+// Workloads for the features that no peer has, each at any size.
+import { createCollection, createTransaction } from '@tanstack/db'
+import { QueryClient } from '@tanstack/query-core'
+import { queryCollectionOptions } from '@tanstack/query-db-collection'
+import { median, range, row, shownAt, sleep, source, timed, wallTime } from './shared.js'
+
+const settled = (transactions) => Promise.all(transactions.map((transaction) => transaction.when('settled')))
+
+/** The longest that the page went without running a task. */
+function watchTasks() {
+  const { port1, port2 } = new MessageChannel()
+  let last = performance.now()
+  let longest = 0
+  port1.onmessage = () => {
+    const now = performance.now()
+    longest = Math.max(longest, now - last)
+    last = now
+    port2.postMessage(null)
+  }
+  port2.postMessage(null)
+  return async () => {
+    await sleep(50)
+    port1.close()
+    return longest
+  }
+}
+
+export function wideWorkloads(start, open) {
+  /** Handlers answer at once, so that only the Outbox is timed. */
+  async function app({ rows = [], handlers, ...options } = {}) {
+    const { outbox, connect } = start(options)
+    const none = () => {}
+    const all = handlers ?? { onInsert: none, onUpdate: none, onDelete: none }
+    const items = createCollection(outbox.collectionOptions(source('items', rows), all))
+    await items.preload()
+    await sleep(200)
+    const saved = (transactions) => Promise.all(transactions.map(outbox.saved))
+    /** Times making writes offline, and then delivering them. */
+    const roundTrip = (write) =>
+      timed(async () => {
+        const transactions = write()
+        await saved(transactions)
+        connect()
+        await settled(transactions)
+      })
+    return { outbox, items, connect, saved, roundTrip }
+  }
+
+  const inserting =
+    (make, options) =>
+    async ({ size }) => {
+      const { items, roundTrip } = await app(options)
+      const rows = range(size, make)
+      return roundTrip(() => rows.map((item) => items.insert(item)))
+    }
+
+  let nextId = 0
+  const assignId = ({ row }) => ({ ...row, id: `server-${nextId++}` })
+
+  return {
+    inserts: inserting((at) => row(at)),
+    memoryInserts: inserting((at) => row(at), { store: 'memory' }),
+    sqliteInserts: inserting((at) => row(at), { store: 'sqlite' }),
+    largeRows: inserting((at) => row(at, `${at}`.padEnd(10_000, 'lorem ipsum '))),
+    blobs: inserting((at) => ({ ...row(at), file: new Blob([new Uint8Array(10_000)]) })),
+    batches: inserting((at) => row(at), { handlers: { onBatch() {} } }),
+    chain: inserting((at) => ({ ...row(at), parent: `row-${at - 1}` })),
+    async deletes({ size }) {
+      const { items, roundTrip } = await app({ rows: range(size, row) })
+      return roundTrip(() => range(size, (at) => items.delete(`row-${at}`)))
+    },
+    async actions({ size }) {
+      const { outbox, items, roundTrip } = await app({ rows: range(100, row) })
+      const bump = outbox.createOfflineAction({
+        name: 'bump',
+        lane: ({ id }) => id,
+        onMutate: ({ id }) => items.update(id, (draft) => void draft.edits++),
+        mutationFn() {},
+      })
+      return roundTrip(() => range(size, (at) => bump({ id: `row-${at % 100}` })))
+    },
+    /** One transaction of parents with nine children each, all with temp ids. */
+    async import({ size }) {
+      const { outbox, items, roundTrip } = await app({ handlers: { onInsert: assignId } })
+      const ids = range(size, outbox.tempId)
+      const rows = ids.map((id, at) => ({ ...row(at), id, parent: at % 10 ? ids[at - (at % 10)] : null }))
+      return roundTrip(() => [createTransaction({ mutationFn: outbox.mutationFn }).mutate(() => items.insert(rows))])
+    },
+    async refetch({ size }) {
+      const { outbox } = start({ online: true })
+      let fetches = 0
+      const queryFn = async () => range(size, (at) => ({ ...row(at), edits: at % 100 ? 0 : fetches }))
+      const options = { id: 'q', queryKey: ['q'], queryFn, queryClient: new QueryClient(), getKey: (item) => item.id }
+      const items = createCollection(outbox.collectionOptions(queryCollectionOptions(options), {}))
+      await items.preload()
+      await sleep(500)
+      fetches++
+      return timed(() => items.utils.refetch())
+    },
+    async entries({ size }) {
+      const { outbox, items, saved } = await app()
+      await saved([items.insert(range(size, row))])
+      return timed(() => outbox.entries.preload())
+    },
+    async reset({ size }) {
+      const { outbox, items, saved } = await app()
+      await saved([items.insert(range(size, row))])
+      return timed(() => outbox.reset())
+    },
+    /** One edit until saved, with `size` Entries waiting, a tenth of them for the same row. */
+    async keystroke({ size }) {
+      const { items, saved } = await app({ rows: [row('typed')] })
+      const type = () => items.update('row-typed', (draft) => void draft.edits++)
+      if (size) await saved([items.insert(range(size * 0.9, row)), ...range(size * 0.1, type)])
+      await sleep(1000)
+      const times = []
+      for (let count = 0; count < 300; count++) times.push(await timed(() => saved([type()])))
+      return median(times)
+    },
+    async drainTask({ size, batch }) {
+      const client = await open({ rows: size, batch })
+      const writes = range(size, (at) => client.edit(`row-${at}`, 1))
+      await Promise.all(writes.map((write) => write.saved))
+      await sleep(500)
+      const longest = watchTasks()
+      client.connect()
+      await client.delivered(writes)
+      return longest()
+    },
+    async startTask({ size }) {
+      const longest = watchTasks()
+      const { outbox } = start()
+      const todos = createCollection(outbox.collectionOptions(source('todos'), {}))
+      await shownAt(todos, () => todos.size === size)
+      return longest()
+    },
+    async saveInOpenTab({ writes }) {
+      const made = range(writes, (at) => globalThis.app.edit(`row-${at}`, 1))
+      await Promise.all(made.map((write) => write.saved))
+    },
+    async deliverInOpenTab({ writes }) {
+      return timed(() => globalThis.app.delivered(range(writes, (at) => globalThis.app.edit(`row-${at}`, 1))))
+    },
+    async firstRequest() {
+      while (!globalThis.app.requests.length) await sleep(5)
+      return globalThis.app.requests[0]
+    },
+    async bareLock() {
+      globalThis.granted = new Promise((resolve) =>
+        navigator.locks.request('bare', () => new Promise(() => resolve(wallTime()))),
+      )
+    },
+    lockGrantedAt: () => globalThis.granted,
+    async noteClosing() {
+      addEventListener('pagehide', () => localStorage.setItem('closedAt', wallTime()))
+    },
+    closedAt: async () => +localStorage.getItem('closedAt'),
+    async strictCommit() {
+      const opening = indexedDB.open('bare')
+      opening.onupgradeneeded = () => opening.result.createObjectStore('s', { autoIncrement: true })
+      await new Promise((resolve) => opening.addEventListener('success', resolve))
+      const times = []
+      for (let count = 0; count < 30; count++) {
+        const time = await timed(() => {
+          const transaction = opening.result.transaction('s', 'readwrite', { durability: 'strict' })
+          transaction.objectStore('s').add(row(count))
+          return new Promise((resolve) => transaction.addEventListener('complete', resolve))
+        })
+        times.push(time)
+        await sleep(20)
+      }
+      return median(times)
+    },
+    /** What an app does without the Outbox: one IPC message and one transaction for each write. */
+    async saveOneByOne({ writes, store }) {
+      const client = await open({ rows: writes, store })
+      return timed(async () => {
+        for (let at = 0; at < writes; at++) await client.edit(`row-${at}`, 1).saved
+      })
+    },
+  }
+}

@@ -1,0 +1,60 @@
+// Prints the figures as Markdown. ONLY picks rows by a pattern, and RUNS sets how many runs each median is of.
+import { cpus } from 'node:os'
+import { comparisons } from './comparisons.mjs'
+import { median } from './page/shared.js'
+import { startRig } from './rig.mjs'
+import { scaling } from './scaling.mjs'
+import { sqliteTabs } from './sqlite.mjs'
+
+const RUNS = Number(process.env.RUNS ?? 5)
+/** A measurement that takes this long varies little, and is made once. */
+const LONG_MS = 5000
+const chosen = ({ name }) => new RegExp(process.env.ONLY ?? '', 'i').test(name)
+const figure = (number) => number.toLocaleString('en', { maximumSignificantDigits: 3 })
+const printRow = (...cells) => console.log(`| ${cells.join(' | ')} |`)
+
+function printHead(...cells) {
+  console.log()
+  printRow(...cells)
+  printRow(...cells.map(() => '---'))
+}
+
+/** Takes turns, so that a slow spell of the machine falls on all alike. */
+async function sample(measures) {
+  const samples = measures.map(() => [])
+  for (let run = 0; run < RUNS; run++) {
+    for (const [at, measure] of measures.entries()) {
+      const [first] = samples[at]
+      if (!((first?.time ?? first) > LONG_MS)) samples[at].push(await rig.isolated(measure))
+    }
+  }
+  return samples
+}
+
+const rig = await startRig()
+const sqlite = sqliteTabs()
+try {
+  console.log(`Chromium ${rig.version}, ${cpus().length} cores of ${cpus()[0].model}, median of ${RUNS}`)
+  printHead('Work', 'wasm-outbox (ms)', 'Beside (ms)', 'Ratio', 'Target', 'Met')
+  for (const { name, faster, within, ours, ...rivals } of comparisons(rig, sqlite.tabOptions).filter(chosen)) {
+    const [time, ...others] = (await sample([ours, ...Object.values(rivals)])).map(median)
+    const speedUp = Math.min(...others) / time
+    const beside = Object.keys(rivals).map((rival, at) => `${rival}: ${figure(others[at])}`)
+    const ratio = within || speedUp < 1 ? `${figure(1 / speedUp)}x the time` : `${figure(speedUp)}x faster`
+    const target = faster ? `${faster}x faster` : within ? `at most ${within}x` : ''
+    const met = target && (speedUp >= (faster ?? 1 / within) ? 'yes' : 'no')
+    printRow(name, figure(time), beside.join('; '), ratio, target, met)
+  }
+  printHead('Work', 'Sizes', 'Time (ms)', 'Growth', 'Memory (MB)', 'Growth')
+  for (const { name, size, measure } of scaling(rig, sqlite.tabOptions).filter(chosen)) {
+    const samples = await sample([() => measure(size), () => measure(size * 10)])
+    const cells = ['time', 'memory'].flatMap((what) => {
+      const [small, large] = samples.map((runs) => median(runs.map((run) => run[what])))
+      return [`${figure(small)}; ${figure(large)}`, `${figure(large / small)}x`]
+    })
+    printRow(name, `${figure(size)}; ${figure(size * 10)}`, ...cells)
+  }
+} finally {
+  await sqlite.stop()
+  await rig.stop()
+}
