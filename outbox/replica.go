@@ -55,6 +55,7 @@ type table struct {
 	// clock orders what different tabs' sources said. It follows the wall clock
 	// in ticks of 1/1024 ms, and never goes back.
 	clock     int64
+	lastList  *words   // the stamps of the last full list that this tab heard
 	addedAt   int64    // when a source last added a row
 	strawRows []string // temp ids that an action's effects left, until the source adds a row
 }

@@ -72,6 +72,7 @@ func (op *words) apply(t *Tab, h *header) {
 		return
 	}
 	if !h.own {
+		t.correctFromList(op)
 		t.takeWords(op)
 		return
 	}
@@ -84,6 +85,25 @@ func (op *words) apply(t *Tab, h *header) {
 		}
 	}
 	t.takeWords(&again)
+}
+
+// correctFromList deletes the rows that older words add, if this tab heard a
+// full list without them before it had read those words.
+func (t *Tab) correctFromList(older *words) {
+	tb := t.replica.table(older.collection)
+	if tb.lastList == nil || older.heard >= tb.lastList.heard {
+		return
+	}
+	op := *tb.lastList
+	for _, word := range older.rows {
+		if word.Row != nil && tb.rows[word.Key] == nil {
+			op.rows = append(op.rows, StoredRow{Key: word.Key})
+		}
+	}
+	if op.rows != nil {
+		t.takeWords(&op)
+		t.keepWords(&op, tb)
+	}
 }
 
 // outrun tells whether a delivery came after the words were asked for.
@@ -141,6 +161,9 @@ func (t *Tab) hear(report Report) {
 		// The tab's id keeps two tabs from choosing the same tick.
 		heard: max(t.now()*ticksPerMilli+int64(t.id[0]), tb.clock+1),
 	}
+	if report.Full {
+		tb.lastList = &words{collection: tb.name, asOf: op.asOf, askedAt: op.askedAt, heard: op.heard}
+	}
 	adds := false
 	for _, word := range t.news(tb, report, op) {
 		known := tb.rows[word.Key]
@@ -186,7 +209,8 @@ func (t *Tab) news(tb *table, report Report, op *words) (news []StoredRow) {
 		}
 		switch {
 		case known == nil || known.Row == nil:
-			if word.Row != nil {
+			// The delete of an unknown row is kept too: an older word on it may be in the log.
+			if word.Row != nil || known == nil {
 				news = append(news, word.StoredRow)
 			}
 		case word.Row == nil:
