@@ -5,6 +5,9 @@ import { eggs, milk, pending, rice, SOURCES, summary } from './harness/rows.js'
 const ANY_STORE = { tag: '@any-store' }
 const ANY_STORE_ONE_VERSION = { tag: ['@any-store', '@one-version'] }
 
+// With no Doorbell tabs take the lead from each other, so a request that is held may come again.
+const EVERY_TRY = { times: Number.POSITIVE_INFINITY }
+
 /** Each scenario is run with Doorbells, and again with none. */
 const scenarios = {
   async 'two tabs write offline and close, and a third sends one request for each row'(
@@ -53,7 +56,7 @@ const scenarios = {
   ) {
     server.put('todos', milk)
     const [leader, follower] = await openPair(open, { source })
-    const [first, second] = [server.hold('PATCH'), server.hold('PATCH')]
+    const [first, second] = ['title', 'done'].map((field) => server.hold(({ body }) => body?.[field], EVERY_TRY))
     const refused = await follower.update('a', { title: 'Tea' })
     await first.arrived
     const later = await follower.update('a', { done: true })
@@ -79,16 +82,13 @@ const scenarios = {
 
   async 'an insert whose reply was lost is not cancelled by its delete'({ server, open }, source) {
     const [leader, follower] = await openPair(open, { source })
-    const reply = server.hold('POST', { applied: true })
+    const stopLosing = server.lose('POST', EVERY_TRY)
     const insert = await follower.insert(milk)
-    await reply.arrived
-    server.setDown(true)
-    reply.release(BROKEN)
     await leader.reaches({ blocked: 'unreachable' })
     expect(server.rows()).toEqual([milk])
 
     const removal = await follower.delete('a')
-    server.setDown(false)
+    stopLosing()
     await leader.flush()
     expect([await follower.outcome(insert), await follower.outcome(removal)]).toEqual(['delivered', 'delivered'])
     expect(server.rows()).toEqual([])
@@ -118,7 +118,7 @@ const scenarios = {
   async 'while one request hangs, other rows go'({ server, open }, source) {
     server.put('todos', milk, eggs)
     const [, follower] = await openPair(open, { source })
-    const hanging = server.hold('PATCH /api/todos/a')
+    const hanging = server.hold('PATCH /api/todos/a', EVERY_TRY)
     await follower.update('a', { title: 'Tea' })
     await hanging.arrived
     const behind = await follower.update('a', { done: true })
@@ -135,12 +135,13 @@ const scenarios = {
   async "the server's changes appear while writes wait, and no row flickers back"({ server, open }, source) {
     server.put('todos', milk, eggs)
     const tabs = await openPair(open, { source })
-    const gates = ['PATCH', 'DELETE', 'POST'].map((method) => server.hold(method))
+    const gates = ['PATCH', 'DELETE', 'POST'].map((method) => server.hold(method, EVERY_TRY))
     await tabs[1].update('a', { title: 'Tea' })
     await tabs[1].delete('b')
     await tabs[1].insert(rice)
     await Promise.all(gates.map(({ arrived }) => arrived))
 
+    await tabs[0].shows([pending(milk, { title: 'Tea' }), pending(rice)])
     const pushed = { id: 'd', title: 'Pushed' }
     server.put('todos', pushed, { ...milk, note: 'Cold' })
     const tea = { id: 'a', title: 'Tea', note: 'Cold' }

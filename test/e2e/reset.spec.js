@@ -12,6 +12,7 @@ for (const source of SOURCES) {
     const [leader, follower] = await openPair(open, { source })
     await leader.evaluate(() => {
       globalThis.live = app.db.createLiveQueryCollection((query) => query.from({ todos }))
+      live.subscribeChanges(() => {})
       return live.preload()
     })
     server.refuse('DELETE')

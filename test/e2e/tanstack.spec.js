@@ -58,6 +58,7 @@ for (const source of SOURCES) {
     const setup = async (source) => {
       await app.start({ source })
       globalThis.live = app.db.createLiveQueryCollection((query) => query.from({ todos }))
+      live.subscribeChanges(() => {})
       await live.preload()
     }
     const props = (tab) =>

@@ -143,7 +143,7 @@ class Backend extends Tables {
    * Keeps the next request that matches waiting: before it is applied, or with `applied` after.
    * Returns { arrived, release(reply?) }. A reply given to release is sent in place of the true one.
    */
-  hold(match, { applied = false } = {}) {
+  hold(match, { applied = false, times = 1 } = {}) {
     const arrival = deferred()
     const release = deferred()
     const wait = async (request, apply) => {
@@ -151,7 +151,7 @@ class Backend extends Tables {
       arrival.resolve(request)
       return (await release.promise) ?? early ?? apply()
     }
-    this.intercept(match, wait, 1)
+    this.intercept(match, wait, times)
     return { arrived: arrival.promise, release: release.resolve }
   }
 
