@@ -4,6 +4,7 @@ package bridge
 
 import (
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/google/uuid"
@@ -177,8 +178,11 @@ func (b *Bridge) readCommand(name string, r *reader) func(*outbox.Tab) {
 		return with((*outbox.Tab).SetOnline, r.bool())
 	case "retry", "discard":
 		ticket, act := r.ticket(), (*outbox.Tab).Retry
-		id, err := uuid.Parse(r.text())
-		if r.broken = r.broken || err != nil; name == "discard" {
+		id, err := uuid.Parse(strings.Trim(r.text(), `"`))
+		if err != nil {
+			id = outbox.ID{} // which the Tab refuses
+		}
+		if name == "discard" {
 			act = (*outbox.Tab).Discard
 		}
 		return func(t *outbox.Tab) { act(t, ticket, id) }

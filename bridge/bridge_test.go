@@ -161,7 +161,7 @@ func TestAMalformedMigrationFailsItsEntry(t *testing.T) {
 func TestAMalformedMessageChangesNothing(t *testing.T) {
 	s := newShim(t, "")
 	_, _ = s.say(openAnn + setUp)
-	bad := []string{"shout|", "flush|-1|", "retry|1|no id|", "submit|1|0|999999999|", insert + "flush|x|"}
+	bad := []string{"shout|", "flush|-1|", "retry|x|no id|", "submit|1|0|999999999|", insert + "flush|x|"}
 	for cut := 1; cut < len(insert); cut++ {
 		bad = append(bad, insert[:cut])
 	}

@@ -193,7 +193,7 @@ export class Attachment implements SourceListener {
 
   failed(error: unknown): void {
     if (!this.#trouble) {
-      this.#trouble = error ?? new Error('The source failed.')
+      this.#trouble = error || new Error()
       this.#reportHealth()
     }
     // Only an eager query can simply fetch again. Any other starts anew, and reloads its subsets.

@@ -8,11 +8,11 @@ import type { CollectionHandlers } from './types.js'
 /** Checks the arguments of collectionOptions. */
 export function routeOf(source: Config, handlers: CollectionHandlers): Route {
   if (typeof source?.id !== 'string' || !source.id || !source.sync || !source.getKey) {
-    throw invalid('collectionOptions needs collection options with an id, which names its stored rows and writes.')
+    throw invalid('collectionOptions needs collection options with an id.')
   }
   check('collectionOptions', HANDLERS, handlers)
   if (handlers?.onBatch && (handlers.onInsert || handlers.onUpdate || handlers.onDelete)) {
-    throw invalid('onBatch takes the place of onInsert, onUpdate and onDelete. Give it, or them.')
+    throw invalid('collectionOptions takes onBatch or onInsert, onUpdate and onDelete, not both.')
   }
   return { ...handlers, getKey: source.getKey }
 }

@@ -49,10 +49,12 @@ export class Demands {
 
   /** Lets live queries go on with the Replica, once it is on screen. */
   release(showable: boolean, cutOff: boolean): void {
-    if (showable === this.#showable && cutOff === this.#cutOff) return
+    const shownNow = showable && !this.#showable
+    const cutOffNow = cutOff && !this.#cutOff
     this.#showable = showable
     this.#cutOff = cutOff
-    for (const options of this.#waiting.keys()) this.#answerFromReplica(options)
+    if (shownNow && this.#source?.query) this.serveFrom(this.#source)
+    if (shownNow || cutOffNow) for (const options of this.#waiting.keys()) this.#answerFromReplica(options)
   }
 
   #answer(options: LoadSubsetOptions): void {
@@ -68,6 +70,8 @@ export class Demands {
 
   #load(options: LoadSubsetOptions): void {
     const source = this.#source
+    // A query's subset is compared with the Replica, which must be on screen first.
+    if (source?.query && !this.#showable) return
     const asked: Asked = [this.#listener.position(), Date.now()]
     const loaded = (): void => {
       if (source !== this.#source || !this.#waiting.has(options)) return

@@ -6,8 +6,9 @@ import { EntryList } from './entries.js'
 import { invalid, OutboxError } from './errors.js'
 import { createFlight, HANDLER, type Returned, type Route, sendWrites, unwrap, type Write } from './handlers.js'
 import type { Command } from './protocol.js'
+import { publish } from './screen.js'
 import { writeToQuery } from './source.js'
-import { targetOf } from './submit.js'
+import { metadataOf, targetOf } from './submit.js'
 import { type Config, ignore, isQuery, type SyncParams, withUtils } from './tanstack.js'
 import type { CollectionHandlers, Flight, Key, OutboxStatus, Row } from './types.js'
 import { withoutVirtual } from './values.js'
@@ -57,8 +58,7 @@ export class Direct {
       this.#targets.set(params.collection, target)
       // The source may go on to insert a row that has landed already.
       const write: SyncParams['write'] = (message) => {
-        const landed =
-          message.type === 'insert' && params.collection._state.getAcceptedSyncedRow(source.getKey(message.value))
+        const landed = message.type === 'insert' && params.collection.has(source.getKey(message.value))
         params.write(landed ? ({ ...message, type: 'update' } as typeof message) : message)
       }
       return source.sync.sync({ ...params, write })
@@ -123,7 +123,7 @@ export class Direct {
   }
 
   async #send(transaction: Transaction): Promise<void> {
-    const shared = Object.keys(transaction.metadata).length ? transaction.metadata : undefined
+    const shared = metadataOf(transaction)
     for (const [target, mutations] of this.#group(transaction.mutations)) {
       const { route } = target
       const size = route.onBatch ? (route.batchSize ?? 100) : 1
@@ -131,8 +131,7 @@ export class Direct {
       for (let at = 0; at < mutations.length; at += size) {
         const writes = mutations.slice(at, at + size).map(writeOf)
         const first = writes[0] as Write
-        if (!route.onBatch && !route[HANDLER[first.op]])
-          throw invalid(`The collection has no ${HANDLER[first.op]}. Give it one.`)
+        if (!route.onBatch && !route[HANDLER[first.op]]) throw invalid(`The collection has no ${HANDLER[first.op]}.`)
         const flight = this.#flight(
           route.onBatch ? safeRandomUUID() : first.id,
           writes[1] ? shared : (first.metadata ?? shared),
@@ -179,9 +178,10 @@ async function land({ utils, params }: Target, mutations: PendingMutation[], res
     const written = await writeToQuery(utils, params.collection, rows).then(() => true, ignore)
     if (written && !guessed) return
   } else {
-    params.begin()
-    for (const [key, value] of rows) params.write(value ? { type: 'update', value } : { type: 'delete', key })
-    params.commit()
+    publish(
+      params,
+      Array.from(rows, ([key, value]) => ({ type: value ? 'update' : 'delete', key, value })),
+    )
   }
   if (guessed || isQuery(utils)) await Promise.resolve(utils?.refetch?.()).catch(ignore)
 }

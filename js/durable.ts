@@ -4,7 +4,7 @@ import { Attachment, type Owner } from './attachment.js'
 import { mutationHandlers, routeOf } from './collection.js'
 import { Engine, type EngineListener, guarded } from './engine.js'
 import { EntryList } from './entries.js'
-import { invalid, OutboxError } from './errors.js'
+import { closed, type OutboxError } from './errors.js'
 import { Flights } from './flights.js'
 import { type Command, decode, encode, readError, type Update } from './protocol.js'
 import { Submitter, type Target } from './submit.js'
@@ -144,8 +144,7 @@ export class Durable implements Owner, EngineListener {
     this.#flights.abort()
     this.#starting?.reject(error)
     // After a crash what is on screen is saved, and stays. After a failed start it is rolled back.
-    if (!this.status.ready && error.code !== 'closed') this.delayed()
-    else if (!this.position) for (const attachment of this.#attachments.values()) attachment.preview()
+    if (!this.position) this.delayed()
     this.entries.params?.markReady()
     this.#setStatus({ ...this.status, ready: false, leader: false })
   }
@@ -179,8 +178,7 @@ export class Durable implements Owner, EngineListener {
       sync: { sync, rowUpdateMode: 'full' as const, getSyncMetadata: source.sync.getSyncMetadata },
     }
     return withUtils(options, (key, change) => {
-      if (route.pacing && !this.#warned)
-        console.warn('wasm-outbox: pacing is ignored while the Outbox is on, since it folds writes itself.')
+      if (route.pacing && !this.#warned) console.warn('wasm-outbox: pacing is ignored, since the Outbox folds writes.')
       this.#warned ||= !!route.pacing
       return collection.update(key, change)
     })
@@ -221,23 +219,19 @@ export class Durable implements Owner, EngineListener {
   /** Sends a command now, and waits for Go's answer. */
   ask(command: Command, id?: string): Promise<number> {
     return new Promise((resolve, reject) => {
-      const takesId = command === 'retry' || command === 'discard'
-      if (takesId && !/^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/.test(`${id}`)) {
-        throw invalid(`${command} needs the id of an Entry, from outbox.entries.`)
-      }
       if (command === 'reset') {
         this.wiped = true
         this.#flights.abort()
         if (!this.engine.running) for (const attachment of this.#attachments.values()) attachment.clear()
       }
       const message = this.engine.call(command, { resolve, reject })
-      if (takesId) message.put(id)
+      if (id !== undefined) message.put(encode(id))
       this.engine.flush()
     })
   }
 
   async setUser(user: string | null): Promise<void> {
-    if (user === this.#user || this.engine.failure || this.engine.closed) {
+    if (user === this.#user || this.engine.closed) {
       await this.ask('claim')
       return this.ready
     }
@@ -254,18 +248,18 @@ export class Durable implements Owner, EngineListener {
     for (const attachment of this.#attachments.values()) attachment.attach()
     this.entries.restart()
     this.#setStatus(IDLE)
+    if (this.engine.failure) this.#starting?.reject(this.engine.failure)
     return this.ready
   }
 
   close(): Promise<void> {
-    const closed = new OutboxError('closed', 'The Outbox is closed, so this was not saved. Create a new Outbox.')
     this.engine.closed = true
     this.#closing ??= (async (): Promise<void> => {
       this.#unsubscribe?.()
       this.#flights.abort()
       for (const attachment of this.#attachments.values()) attachment.stop()
       await this.ask('close').catch(ignore)
-      this.engine.fail(closed)
+      this.engine.fail(closed())
     })()
     return this.#closing
   }

@@ -3,7 +3,7 @@ import { gather, same } from './gather.js'
 import { load, type Send } from './load.js'
 import { migrate } from './migrate.js'
 import { type Command, Message, readError, type Update } from './protocol.js'
-import type { OutboxOptions } from './types.js'
+import type { OutboxOptions, RemoteStore } from './types.js'
 import { storable } from './values.js'
 
 export interface Waiter {
@@ -37,14 +37,13 @@ export class Engine {
 
   constructor(options: OutboxOptions, listener: EngineListener) {
     this.#listener = listener
-    const { store } = options
     const host = {
       gather,
       same,
       storable,
       update: (text: string, values: unknown[]): void => this.#receive(text, values),
       migrate: (text: string, values: unknown[]): unknown[] => migrate(options.migrate, text, values),
-      callStore: async (message: object): Promise<unknown> => typeof store === 'object' && store.call(message),
+      callStore: async (message: object): Promise<unknown> => (options.store as RemoteStore).call(message),
     }
     const timer = setTimeout(() => listener.delayed(), PATIENCE)
     load(options.wasm, host, {

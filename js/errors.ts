@@ -39,3 +39,7 @@ export class OutboxUnreachable extends Error {
 export function invalid(message: string): OutboxError {
   return new OutboxError('invalid', message)
 }
+
+export function closed(): OutboxError {
+  return new OutboxError('closed', 'The Outbox is closed, so this was not saved. Create a new Outbox.')
+}

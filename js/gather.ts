@@ -1,6 +1,6 @@
 import { deepEquals } from '@tanstack/db'
 import type { Row } from './types.js'
-import { rekeyed, storable, volatile } from './values.js'
+import { Copier, storable, volatile } from './values.js'
 
 const MERGE = 0
 const REKEY = 1
@@ -26,7 +26,7 @@ export function gather(
     const operands: unknown[] = []
     for (let count = next(); count > 0; count--) operands.push((packs[next()] ?? [])[next()])
     if (instruction === MERGE) results.push(merge(operands as Row[]))
-    else if (instruction === REKEY) results.push(rekeyed(operands[0], pairs(aliases.next().value)))
+    else if (instruction === REKEY) results.push(new Copier(pairs(aliases.next().value)).value(operands[0], ''))
     else return forStore ? operands.map(withoutUnstorable) : operands
   }
 }

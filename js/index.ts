@@ -60,8 +60,8 @@ export function createOutbox(options: OutboxOptions): Outbox {
       listeners.add(own)
       return () => void listeners.delete(own)
     },
-    retry: (id) => core.ask('retry', id).then(ignore),
-    discard: (id) => core.ask('discard', id).then(ignore),
+    retry: (id) => core.ask('retry', `${id}`).then(ignore),
+    discard: (id) => core.ask('discard', `${id}`).then(ignore),
     flush: () => core.ask('flush').then(ignore),
     reset: () => core.ask('reset'),
     setUser(user) {

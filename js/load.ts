@@ -1,4 +1,4 @@
-import { OutboxError } from './errors.js'
+import { closed, OutboxError } from './errors.js'
 import { runGo } from './glue.js'
 import type { OutboxOptions } from './types.js'
 
@@ -31,7 +31,7 @@ async function download(url: string, events: LoadEvents): Promise<Response | Arr
       addEventListener('online', wake, { signal: AbortSignal.timeout(delay) })
       setTimeout(wake, delay)
     })
-    if (!events.isWanted()) throw new OutboxError('closed', 'The Outbox was closed before its wasm arrived.')
+    if (!events.isWanted()) throw closed()
   }
 }
 
@@ -75,10 +75,7 @@ async function compile(option: OutboxOptions['wasm'], events: LoadEvents): Promi
 /** Starts an instance of the wasm with the host's methods, and returns the way to call it. */
 export async function load(option: OutboxOptions['wasm'], host: object, events: LoadEvents): Promise<Send> {
   if (!globalThis.WebAssembly) {
-    throw new OutboxError(
-      'unsupported',
-      'This browser has WebAssembly switched off. Switch it on, or set enabled: false.',
-    )
+    throw new OutboxError('unsupported', 'WebAssembly is off. Turn it on, or set enabled: false.')
   }
   const module = await compile(option, events)
   let send: Send | undefined

@@ -15,7 +15,7 @@ const count: Rule = ['a whole number from 1 up', (value) => Number.isSafeInteger
 
 export const OUTBOX: Record<string, Rule> = {
   name,
-  user: required(['a string, or null where nobody signs in', (value) => value === null || typeof value === 'string']),
+  user: required(['a string, or null', (value) => value === null || typeof value === 'string']),
   version: count,
   migrate: func,
   store: [

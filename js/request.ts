@@ -33,7 +33,7 @@ function toJson(body: unknown, removed: string[]): string {
 export function refusePage(contentType: unknown, body: unknown): void {
   const start = /html/i.test(`${contentType}`) ? /^\s*</ : /^\s*<(!doctype html|html|head|meta|script|body)/i
   if (typeof body === 'string' && start.test(body)) {
-    throw new OutboxUnreachable('The reply was a web page, such as a captive portal, and not the server.')
+    throw new OutboxUnreachable('The reply was a web page, such as a captive portal.')
   }
 }
 
@@ -46,7 +46,7 @@ export async function readReply(response: Response, isDelete: boolean): Promise<
   if (response.redirected) refusePage(headers.get('content-type'), body)
   if (isDelete && (status === 404 || status === 410)) return undefined
   if (!response.ok) {
-    if (!status) throw new OutboxUnreachable('The reply was opaque, so it proves nothing.')
+    if (!status) throw new OutboxUnreachable('The reply was opaque.')
     const said = (body as { message?: unknown; error?: unknown; detail?: unknown } | null) ?? {}
     const reason = [said.message, said.error, said.detail].find((part) => typeof part === 'string')
     const message = `The server answered ${status}${reason ? `: ${reason}` : ''}`

@@ -37,6 +37,11 @@ export function targetOf<T>(targets: WeakMap<object, T>, { collection }: Pending
   )
 }
 
+/** TanStack gives a transaction with no metadata an empty object. */
+export function metadataOf({ metadata }: Transaction): object | undefined {
+  return Object.keys(metadata).length ? metadata : undefined
+}
+
 /** Turns transactions into Entries, shows them, and waits until they are gone. */
 export class Submitter {
   readonly targets: WeakMap<object, Target> = new WeakMap()
@@ -104,7 +109,7 @@ export class Submitter {
       mentionsInRow(mentions, mutation.original)
       mentionsInRow(mentions, value)
       // A temp id has to be replaced however deep it lies, and is never there by chance.
-      for (const name in value) if (typeof value[name] === 'object') mentionsWithin(mentions, value[name], true)
+      mentionsWithin(mentions, value, true)
 
       const { attachment } = target
       const before = attachment?.screen.rows.get(key)
@@ -113,17 +118,13 @@ export class Submitter {
       }
       return target
     }
-    const metadataOf = (copier: Copier, own: unknown): unknown => {
-      const shared = Object.keys(transaction.metadata).length ? transaction.metadata : undefined
-      return copier.value(own ?? shared, 'metadata')
-    }
 
     if (action) {
       const { copier, payload, lane } = action
       drafts.put(1, mutations.length)
       for (const mutation of mutations) putWrite(mutation, copier)
       mentionsWithin(mentions, payload)
-      const metadata = metadataOf(copier, undefined)
+      const metadata = copier.value(metadataOf(transaction), 'metadata')
       drafts
         .put(encode(action.name))
         .value(payload)
@@ -136,7 +137,7 @@ export class Submitter {
         mentions.clear()
         drafts.put(1)
         const { route, name } = putWrite(mutation, copier)
-        const metadata = metadataOf(copier, mutation.metadata)
+        const metadata = copier.value(mutation.metadata ?? metadataOf(transaction), 'metadata')
         drafts.put('', false, route.ordered ? `c${name}` : '', route.fold === false)
         drafts.value(metadata).put(copier.bytes).list(mentions)
       }

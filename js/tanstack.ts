@@ -77,9 +77,9 @@ export function withUtils(
   // TanStack gives each collection its own copy of utils, and a way to start its sync.
   const sync = withCollectionSyncConfigFactory({ ...options.sync }, (config, own, startSync) => {
     const methods = own as Record<string, (...args: unknown[]) => unknown>
-    for (const name of ['pacedUpdate', 'writeInsert', 'writeUpdate', 'writeUpsert', 'writeDelete', 'writeBatch']) {
-      const method = methods[name]
-      if (!method) continue
+    for (const name in methods) {
+      const method = /^(write[A-Z]|pacedUpdate$)/.test(name) && methods[name]
+      if (typeof method !== 'function') continue
       methods[name] = (...args) => {
         startSync()
         return method.apply(own, args)

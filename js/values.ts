@@ -25,14 +25,22 @@ export function withoutVirtual(row: Row): Row {
 
 const BLOB = Symbol('blob')
 
+/** Visits what lies at any depth in plain objects, arrays, Sets and Maps. Field names count, and are told apart. */
+function walk(value: unknown, visit: (leaf: unknown, isName?: boolean) => void, seen = new Set()): void {
+  if (typeof value === 'object' && seen.size === seen.add(value).size) return
+  if (isPlain(value)) {
+    for (const name in value) {
+      visit(name, true)
+      walk(value[name], visit, seen)
+    }
+  } else if (Array.isArray(value) || value instanceof Set || value instanceof Map) {
+    for (const item of value) walk(item, visit, seen)
+  } else visit(value)
+}
+
 /** TanStack's draft turns each Blob in a row into an empty object, but copies symbols. This one leads back. */
-export function markBlobs(value: unknown, depth = 0): void {
-  if (typeof value !== 'object' || depth > MAX_DEPTH) return
-  if (isPlain(value)) for (const name in value) markBlobs(value[name], depth + 1)
-  else if (value instanceof Blob) Reflect.defineProperty(value, BLOB, { value: () => value })
-  else if (Array.isArray(value) || value instanceof Set || value instanceof Map) {
-    for (const item of value.values()) markBlobs(item, depth + 1)
-  }
+export function markBlobs(row: unknown): void {
+  walk(row, (leaf) => leaf instanceof Blob && Reflect.defineProperty(leaf, BLOB, { value: () => leaf }))
 }
 
 /** Copies values as plain data, and refuses what would not come back from a store as it went in. */
@@ -41,6 +49,12 @@ export class Copier {
   /** Set once a draft's copy of a Blob has been turned back. */
   foundBlob = false
   #path: unknown[] = []
+  #keys: Map<unknown, unknown> | undefined
+
+  /** With keys, each temp id among them is replaced, wherever it stands. */
+  constructor(keys?: Map<unknown, unknown>) {
+    this.#keys = keys
+  }
 
   /** Copies a row or its changes, without TanStack's virtual props. */
   row(row: object, name: string): Row {
@@ -85,7 +99,8 @@ export class Copier {
   #fields(row: Row, isRow: boolean): Row {
     const copy: Row = {}
     for (const name of Object.keys(row)) {
-      if (!isRow || name[0] !== '$' || !VIRTUAL.has(name)) setField(copy, name, this.#child(name, row[name]))
+      if (!isRow || name[0] !== '$' || !VIRTUAL.has(name))
+        setField(copy, (this.#keys?.get(name) ?? name) as string, this.#child(name, row[name]))
     }
     return copy
   }
@@ -93,7 +108,7 @@ export class Copier {
   #copy(value: unknown): unknown {
     this.#count(typeof value === 'string' ? value.length : 8)
     if (typeof value === 'function' || typeof value === 'symbol') this.#refuse(value)
-    if (typeof value !== 'object' || value === null) return value
+    if (typeof value !== 'object' || value === null) return this.#keys?.get(value) ?? value
     if (BLOB in value && isPlain(value)) {
       this.foundBlob = true
       return (value[BLOB] as () => Blob)()
@@ -169,25 +184,8 @@ export function mentionsInRow(found: Set<string>, row: object | undefined): void
 }
 
 /** Adds the values anywhere in a copied payload. With tempOnly, only temp ids. */
-export function mentionsWithin(found: Set<string>, value: unknown, tempOnly = false): void {
-  if (typeof value !== 'object') {
-    if (!tempOnly || (typeof value === 'string' && value.startsWith('temp_'))) mention(found, value)
-  } else if (isPlain(value)) {
-    for (const name in value) {
-      mentionsWithin(found, name, true)
-      mentionsWithin(found, value[name], tempOnly)
-    }
-  } else if (Array.isArray(value) || value instanceof Set || value instanceof Map) {
-    for (const item of value) mentionsWithin(found, item, tempOnly)
-  }
-}
-
-/** Replaces temp ids, wherever they stand. */
-export function rekeyed(value: unknown, keys: Map<unknown, unknown>): unknown {
-  const follow = (item: unknown): never => rekeyed(item, keys) as never
-  if (typeof value === 'string') return keys.get(value) ?? value
-  if (Array.isArray(value)) return value.map(follow)
-  if (value instanceof Set) return new Set(Array.from(value, follow))
-  if (value instanceof Map) return new Map(Array.from(value, follow))
-  return isPlain(value) ? Object.fromEntries(Object.entries(value).map(follow)) : value
+export function mentionsWithin(found: Set<string>, value: unknown, tempOnly?: boolean): void {
+  walk(value, (leaf, isName) => {
+    if (!(tempOnly || isName) || (typeof leaf === 'string' && leaf.startsWith('temp_'))) mention(found, leaf)
+  })
 }

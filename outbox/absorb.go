@@ -49,6 +49,11 @@ func (t *Tab) absorb(tail Tail, after uint64, began int64) {
 	if displaced && t.opened {
 		t.rereadAll, t.mixedUp = true, true // takes back what a source may have fetched as the other user
 	}
+	if !t.opened {
+		for _, s := range t.unsaved {
+			s.basis = t.position // it cannot have been built on an insert that failed earlier
+		}
+	}
 	t.opened = t.ended == nil || t.out.Fatal == nil
 }
 

@@ -164,7 +164,7 @@ func (t *Tab) appendChanges() bool {
 	if c.header = t.header(); c.plan != nil {
 		c.term = c.plan.drainer.term
 	}
-	if c.writes != nil && c.writes[0].basis != 0 {
+	if c.writes != nil {
 		c.basis = min(c.basis, c.writes[0].basis)
 	}
 	t.wordsTurn = true

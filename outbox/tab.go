@@ -94,10 +94,10 @@ func (t *Tab) Land(number uint64, reply Reply) {
 }
 
 // Retry puts a failed Entry back, with those that failed with it or because of it.
-func (t *Tab) Retry(ticket Ticket, id ID) { t.command(ticket, &retry{id: id}) }
+func (t *Tab) Retry(ticket Ticket, id ID) { t.commandFor(id, ticket, &retry{id: id}) }
 
 // Discard drops a failed Entry, or a pending one that never flew.
-func (t *Tab) Discard(ticket Ticket, id ID) { t.command(ticket, &discard{id: id}) }
+func (t *Tab) Discard(ticket Ticket, id ID) { t.commandFor(id, ticket, &discard{id: id}) }
 
 // Flush tries now, and is done when nothing is pending or in flight.
 func (t *Tab) Flush(ticket Ticket) { t.command(ticket, &flush{}) }
@@ -115,6 +115,16 @@ type refusable interface {
 
 func (t *Tab) command(ticket Ticket, op refusable) {
 	t.call(ticket, func() { t.commands = append(t.commands, command{ticket, op}) })
+}
+
+func (t *Tab) commandFor(id ID, ticket Ticket, op refusable) {
+	if id != (ID{}) {
+		t.command(ticket, op)
+		return
+	}
+	t.do(func() {
+		t.finish(ticket, &Failure{Code: CodeInvalid, Message: "retry and discard need the id of an Entry, from outbox.entries."})
+	})
 }
 
 // call runs work that needs the store, unless the Tab has ended.

@@ -36,7 +36,7 @@ await build({
 
 // Members of the shim's own classes, whose names neither Go, TanStack nor the app sees.
 const INTERNAL =
-  `addAction addCollection announceAll ask asked attach attachment cached canRefetch closed command copier crashed
+  `addAction addCollection announceAll ask asked attach attachment bytes cached canRefetch closed command copier crashed
   delayed engine fetched fly foundBlob fresh full handOff hidden inTurn isWanted land list loader params partial preview
   previewing put query quietly release report restart route running screen serveFrom show stage statusChanged stop storedRow
   submit targets updating wiped words written`.split(/\s+/)
@@ -55,7 +55,7 @@ const [map, code] = outputFiles
 const smallest = await minify(code.text, {
   module: true,
   ecma: 2022,
-  compress: { passes: 3 },
+  compress: { passes: 3, keep_fargs: false, unsafe_arrows: true, hoist_funs: true },
   sourceMap: { content: map.text, includeSources: true, url: basename(map.path) },
 })
 writeFileSync(code.path, smallest.code)
