@@ -20,8 +20,9 @@ node_modules/.package-lock.json: package-lock.json
 wasm_exec.js: $(shell go env GOROOT)/lib/wasm/wasm_exec.js
 	install -m 644 $< $@
 
-# Inlining would add about 100 KB to the download.
-INLINING := -gcflags=all=-l
+# Inlining would add about 100 KB to the download. Go's runtime is hot enough to keep it, and pays
+# for that with its own bounds checks (-B). All other code keeps them.
+INLINING := -gcflags=all=-l -gcflags=runtime=-B -gcflags=internal/runtime/...=-B
 
 dist/outbox.wasm: $(GO_SOURCES) wasm_exec.js
 	rm -f $@

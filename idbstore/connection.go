@@ -5,7 +5,6 @@ package idbstore
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"syscall/js"
 	"time"
@@ -61,7 +60,7 @@ func (c *connection) open() (db js.Value, err error) {
 	var factory js.Value
 	// The getter may throw, and Go catches that only in a Call.
 	if err := jscall.Try(func() { factory = js.Global().Get("Reflect").Call("get", js.Global(), "indexedDB") }); err != nil || !factory.Truthy() {
-		return db, fmt.Errorf("%w: this page has no IndexedDB. Allow site data, or choose store: 'memory'", outbox.ErrUnsupported)
+		return db, outbox.Because(outbox.ErrUnsupported, "this page has no IndexedDB. Allow site data, or choose store: 'memory'")
 	}
 	wrapped, err := idb.WrapFactory(factory)
 	if err != nil {
@@ -73,7 +72,7 @@ func (c *connection) open() (db js.Value, err error) {
 		return nil // the library would panic
 	})
 	if err != nil {
-		return db, fmt.Errorf("%w: this page may not use IndexedDB (%w). Allow site data, or choose store: 'memory'", outbox.ErrUnsupported, err)
+		return db, outbox.Because(outbox.ErrUnsupported, "this page may not use IndexedDB ("+err.Error()+"). Allow site data, or choose store: 'memory'")
 	}
 	db, err = request.Request.Await(context.Background())
 	return db, errors.Join(err, createErr)
@@ -205,7 +204,7 @@ func (c *connection) explain(err error) error {
 		return errClosed
 	case "UnknownError":
 		// The storage process may have died just after it committed.
-		return fmt.Errorf("%w: %w", outbox.ErrUnsure, err)
+		return outbox.Because(outbox.ErrUnsure, err.Error())
 	}
 	return err
 }

@@ -76,8 +76,10 @@ func lifeValue(life outbox.Life) js.Value {
 func log(tx js.Value) js.Value  { return tx.Call("objectStore", logStore) }
 func meta(tx js.Value) js.Value { return tx.Call("objectStore", metaStore) }
 
+var keyRanges = js.Global().Get("IDBKeyRange")
+
 func keyRange(bound string, seq uint64, open bool) js.Value {
-	return js.Global().Get("IDBKeyRange").Call(bound, seq, open)
+	return keyRanges.Call(bound, seq, open)
 }
 
 func keyOf(at outbox.Address) float64 {

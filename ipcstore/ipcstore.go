@@ -11,7 +11,6 @@ package ipcstore
 
 import (
 	"errors"
-	"fmt"
 	"syscall/js"
 	"time"
 
@@ -116,7 +115,7 @@ func (s *Store) call(message js.Value) (tail outbox.Tail, err error) {
 		}
 		if err != nil {
 			s.epoch = ""
-			return outbox.Tail{}, fmt.Errorf("%w: %w", outbox.ErrUnsure, err)
+			return outbox.Tail{}, outbox.Because(outbox.ErrUnsure, err.Error())
 		}
 		if outcome == "done" {
 			return tail, nil
@@ -161,7 +160,7 @@ func refusal(outcome, reason string) error {
 	case "unsupported":
 		kind = outbox.ErrUnsupported
 	}
-	return fmt.Errorf("%w: %s", kind, reason)
+	return outbox.Because(kind, reason)
 }
 
 func (s *Store) tailOf(reply js.Value) outbox.Tail {

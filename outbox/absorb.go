@@ -77,14 +77,8 @@ func (t *Tab) recoverUnsure() {
 // applyRecords applies the log's next records, or all of it if everything is
 // set. It reports whether a snapshot stood in for some that it had not read.
 func (t *Tab) applyRecords(records []Record, everything bool) (skipped bool) {
-	// Only the latest snapshot counts: a slow tab may have stored an older one after it.
-	var pages []Record
-	for end := len(records); end > 0 && pages == nil; end-- {
-		if last := records[end-1]; last.Page > 0 {
-			start := slices.IndexFunc(records, func(r Record) bool { return r.Seq == last.Seq })
-			pages, records, skipped = records[start:end], records[end:], last.Seq > t.position
-		}
-	}
+	pages, records := splitAtSnapshot(records)
+	skipped = pages != nil && pages[0].Seq > t.position
 	if pages == nil && !everything {
 		t.applyEach(records)
 		return false
@@ -109,30 +103,89 @@ func (t *Tab) applyRecords(records []Record, everything bool) (skipped bool) {
 	return skipped
 }
 
-// applyEach reports whether a record that may have held Entries was damaged.
-func (t *Tab) applyEach(records []Record) (damaged bool) {
-	ledgerPages, distrust := 0, false
-	for _, record := range records {
-		p, err := unpack(record)
-		switch {
-		case errors.Is(err, errNewerFormat):
-			t.abandon(&Failure{Code: CodeVersion, Message: "The store was written by a newer release of wasm-outbox, and is left as it is. Reload to get that release."})
-			return damaged
-		case err != nil:
-			cache := p.cache || ledgerPages > 0 && record.Page > ledgerPages
-			t.noteDamage(record.Address, cache)
-			t.position, damaged, distrust = record.Seq, damaged || !cache, true
-		case t.sending != nil && p.writer == t.id && p.nonce == t.sending.nonce:
-			t.stored(record.Seq)
-		default:
-			ledgerPages = p.ledgerPages
-			t.applyParcel(p, record.Address)
+// splitAtSnapshot leaves out what the latest snapshot stands in for: a slow tab
+// may have stored an older one after it.
+func splitAtSnapshot(records []Record) (pages, later []Record) {
+	for end := len(records); end > 0; end-- {
+		if last := records[end-1]; last.Page > 0 {
+			return records[slices.IndexFunc(records, func(r Record) bool { return r.Seq == last.Seq }):end], records[end:]
 		}
 	}
-	if distrust {
+	return nil, records
+}
+
+// loadSlice is how many bytes of records a tab that is starting applies in one task.
+const loadSlice = 100_000
+
+// load applies a tab's first records a slice at a time, so that a long log does
+// not freeze the page. Then it calls done, with tail emptied.
+func (t *Tab) load(tail *Tail, done func()) {
+	if t.opened {
+		done()
+		return
+	}
+	pages, later := splitAtSnapshot(tail.Records)
+	records := slices.Concat(pages, later)
+	tail.Records, t.busy = nil, true
+	var p pass
+	var next func()
+	next = func() {
+		for size := 0; len(records) > 0 && t.out.Fatal == nil; records = records[1:] {
+			if size += len(records[0].Head); size > loadSlice && p.mayYield {
+				p.mayYield = false
+				t.set(&t.loading, 0, next)
+				return
+			}
+			p.mayYield = true
+			p.apply(t, records[0])
+		}
+		p.end(t)
+		t.busy, t.rereadAll = false, false
+		done()
+	}
+	p.mayYield = true // reading has taken a share of this task already
+	next()
+}
+
+// A pass applies a run of records.
+type pass struct {
+	ledgerPages int
+	damaged     bool // a record that may have held Entries could not be read
+	gap         bool // any record could not be read
+	mayYield    bool
+}
+
+func (p *pass) apply(t *Tab, record Record) {
+	parcel, err := unpack(record)
+	switch {
+	case errors.Is(err, errNewerFormat):
+		t.abandon(&Failure{Code: CodeVersion, Message: "The store was written by a newer release of wasm-outbox, and is left as it is. Reload to get that release."})
+	case err != nil:
+		cache := parcel.cache || p.ledgerPages > 0 && record.Page > p.ledgerPages
+		t.noteDamage(record.Address, cache)
+		t.position, p.damaged, p.gap = record.Seq, p.damaged || !cache, true
+	case t.sending != nil && parcel.writer == t.id && parcel.nonce == t.sending.nonce:
+		t.stored(record.Seq)
+	default:
+		p.ledgerPages = parcel.ledgerPages
+		t.applyParcel(parcel, record.Address)
+	}
+}
+
+func (p *pass) end(t *Tab) {
+	if p.gap {
 		t.replica.distrust()
 	}
-	return damaged
+}
+
+// applyEach reports whether a record that may have held Entries was damaged.
+func (t *Tab) applyEach(records []Record) (damaged bool) {
+	var p pass
+	for i := 0; i < len(records) && t.out.Fatal == nil; i++ {
+		p.apply(t, records[i])
+	}
+	p.end(t)
+	return p.damaged
 }
 
 func (t *Tab) applyParcel(p *parcel, at Address) {

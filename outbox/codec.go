@@ -27,8 +27,16 @@ func (c *codec) take(n uint64) string {
 }
 
 func (c *codec) uint(n *uint64) {
-	if !c.reading {
+	// Most numbers take one byte, and in wasm a call costs more than the work.
+	switch {
+	case !c.reading && *n < 0x80:
+		c.out = append(c.out, byte(*n))
+		return
+	case !c.reading:
 		c.out = binary.AppendUvarint(c.out, *n)
+		return
+	case c.in != "" && c.in[0] < 0x80:
+		*n, c.in = uint64(c.in[0]), c.in[1:]
 		return
 	}
 	value, size := binary.Uvarint([]byte(c.in[:min(len(c.in), binary.MaxVarintLen64)]))
@@ -97,8 +105,12 @@ func (c *codec) mention(mention *Mention) {
 
 // present codes whether an optional part follows.
 func (c *codec) present(is bool) bool {
-	c.flags(&is)
-	return is
+	var bit uint64
+	if is {
+		bit = 1
+	}
+	c.uint(&bit)
+	return bit&1 == 1
 }
 
 func (c *codec) value(value *Value) {

@@ -7,7 +7,7 @@ import (
 
 const (
 	// groupLimit bounds a commit of writes, though a transaction is never split.
-	groupLimit = 5000
+	groupLimit = 1000
 	// storePatience is how many store errors in a row a write outlasts.
 	storePatience = 3
 )
@@ -29,6 +29,7 @@ type pump struct {
 	wordsTurn bool
 	failures  int
 	pause     alarm
+	loading   alarm
 	squeeze   squeeze
 }
 
@@ -120,7 +121,7 @@ func (t *Tab) read() {
 		if !t.hasWork() && (t.drainer == nil || !t.drainer.hasOps()) || !t.opened {
 			t.failures = 0
 		}
-		t.absorb(tail, after, began)
+		t.load(&tail, func() { t.absorb(tail, after, began) })
 	})
 }
 

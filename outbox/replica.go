@@ -2,7 +2,6 @@ package outbox
 
 import (
 	"cmp"
-	"strconv"
 	"strings"
 )
 
@@ -132,9 +131,18 @@ func (tb *table) cursorList() (cursors []Cursor) {
 	return cursors
 }
 
+// reserve makes room for a first load, which would otherwise grow the map many times.
+func (tb *table) reserve(rows int) {
+	if len(tb.rows) == 0 {
+		tb.rows, tb.order = make(map[string]*confirmed, rows), make([]*confirmed, 0, rows)
+	}
+}
+
 // put sets a row's data and returns it, for its stamps to be set.
-func (tb *table) put(stored StoredRow) *confirmed {
-	row := tb.rows[stored.Key]
+func (tb *table) put(stored StoredRow) *confirmed { return tb.replace(tb.rows[stored.Key], stored) }
+
+// replace is put for a caller that has looked the row up.
+func (tb *table) replace(row *confirmed, stored StoredRow) *confirmed {
 	if row == nil {
 		row = &confirmed{at: len(tb.order)}
 		tb.rows[stored.Key] = row
@@ -171,22 +179,32 @@ func (tb *table) forget(row *confirmed) {
 // compareVersions orders two stamps, or returns 0 if either is missing. Numbers
 // compare as numbers, also where a server sends them as text.
 func compareVersions(a, b string) int {
-	switch {
-	case a == "" || b == "":
+	if a == "" || b == "" {
 		return 0
-	case isDigits(a) && isDigits(b):
-		a, b = strings.TrimLeft(a, "0"), strings.TrimLeft(b, "0")
-		return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b))
 	}
-	x, errA := strconv.ParseFloat(a, 64)
-	y, errB := strconv.ParseFloat(b, 64)
-	if errA == nil && errB == nil {
-		return cmp.Compare(x, y)
+	x, isNumber := decimalOf(a)
+	y, isAlsoNumber := decimalOf(b)
+	if !isNumber || !isAlsoNumber {
+		return strings.Compare(a, b)
 	}
-	return strings.Compare(a, b)
+	return cmp.Or(cmp.Compare(x.sign, y.sign),
+		x.sign*cmp.Or(cmp.Compare(len(x.whole), len(y.whole)), strings.Compare(x.whole, y.whole), strings.Compare(x.fraction, y.fraction)))
 }
 
-func isDigits(text string) bool { return strings.Trim(text, "0123456789") == "" }
+// A decimal keeps its digits, because a float would round a 64-bit stamp.
+type decimal struct {
+	sign            int
+	whole, fraction string
+}
+
+func decimalOf(text string) (d decimal, ok bool) {
+	digits, negative := strings.CutPrefix(text, "-")
+	whole, fraction, _ := strings.Cut(digits, ".")
+	if d = (decimal{1, strings.TrimLeft(whole, "0"), strings.TrimRight(fraction, "0")}); negative {
+		d.sign = -1
+	}
+	return d, strings.Trim(whole+fraction, "0123456789") == ""
+}
 
 // evict follows the dropping of the stored Replica.
 type evict struct{ answer }

@@ -72,6 +72,17 @@ type Store interface {
 	Disconnect()
 }
 
+// Because returns an error that is kind, with a reason. fmt.Errorf would add to the wasm.
+func Because(kind error, reason string) error { return &reasoned{kind, reason} }
+
+type reasoned struct {
+	kind   error
+	reason string
+}
+
+func (r *reasoned) Error() string { return r.kind.Error() + ": " + r.reason }
+func (r *reasoned) Unwrap() error { return r.kind }
+
 var (
 	// ErrStale means that the store was reset or replaced since it was read.
 	ErrStale = errors.New("the store was reset or replaced")

@@ -9,7 +9,7 @@ import (
 
 // Work that can wait is published a slice at a time, so that the page stays alive.
 const (
-	rowSlice   = 1500
+	rowSlice   = 1000
 	entrySlice = 500
 	doneSlice  = 500
 )
@@ -98,6 +98,9 @@ func (t *Tab) publish() {
 
 func (t *Tab) status(onScreen bool) Status {
 	l := t.ledger
+	if !t.opened {
+		l = &ledger{} // it may be half read
+	}
 	s := Status{
 		Ready:    t.ended == nil && (t.view.status.Ready || t.showable() && onScreen),
 		Leader:   t.drainer != nil && t.drainer.confirmed,

@@ -123,6 +123,7 @@ func (op *words) supersedes(word StoredRow, row *confirmed) bool {
 func (t *Tab) takeWords(op *words) {
 	tb := t.replica.table(op.collection)
 	tb.clock = max(tb.clock, op.heard)
+	tb.reserve(len(op.rows))
 	for _, word := range op.rows {
 		known := tb.rows[word.Key]
 		if !op.supersedes(word, known) {
@@ -134,7 +135,7 @@ func (t *Tab) takeWords(op *words) {
 		if word.Row != nil && (known == nil || known.Row == nil) {
 			tb.addedAt = op.heard
 		}
-		row := tb.put(word)
+		row := tb.replace(known, word)
 		row.heard, row.guessed = op.heard, false
 		t.confirmedChanged(RowID{tb.name, word.Key})
 	}

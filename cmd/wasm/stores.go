@@ -3,7 +3,6 @@
 package main
 
 import (
-	"fmt"
 	"runtime"
 	"syscall/js"
 
@@ -57,7 +56,7 @@ func (c collecting) Compact(life outbox.Life, through uint64, pages []outbox.Rec
 type unsupported struct{ outbox.Store }
 
 func (u unsupported) Claim() error {
-	return fmt.Errorf("%w: this page has no Web Locks. Serve it over HTTPS or from localhost, or choose store: 'memory'", outbox.ErrUnsupported)
+	return outbox.Because(outbox.ErrUnsupported, "this page has no Web Locks. Serve it over HTTPS or from localhost, or choose store: 'memory'")
 }
 
 func (u unsupported) Read(uint64) (outbox.Tail, error) { return outbox.Tail{}, u.Claim() }
