@@ -2,7 +2,6 @@ package bridge
 
 import (
 	"errors"
-	"strconv"
 	"strings"
 	"time"
 
@@ -11,7 +10,7 @@ import (
 )
 
 // separator ends each field of a Message from the shim.
-const separator = "\x1f"
+const separator = '\x1f'
 
 var errMalformed = errors.New("the shim sent a malformed message")
 
@@ -22,20 +21,31 @@ type reader struct {
 	broken   bool
 }
 
+// text and uint are plain loops: fields are short, and in wasm a call costs more than they do.
 func (r *reader) text() string {
-	field, rest, found := strings.Cut(r.Text, separator)
-	r.Text, r.broken = rest, r.broken || !found
-	return field
+	for i := range len(r.Text) {
+		if r.Text[i] == separator {
+			field := r.Text[:i]
+			r.Text = r.Text[i+1:]
+			return field
+		}
+	}
+	r.Text, r.broken = "", true
+	return ""
 }
 
 // name returns a field that is kept, without keeping the whole Message.
 func (r *reader) name() string { return strings.Clone(r.text()) }
 
-func (r *reader) uint() uint64 {
-	n, err := strconv.ParseUint(r.text(), 10, 53)
-	if err != nil {
-		r.broken = true
-		return 0
+func (r *reader) uint() (n uint64) {
+	field := r.text()
+	r.broken = r.broken || field == ""
+	for i := range len(field) {
+		digit := uint64(field[i] - '0')
+		if n = n*10 + digit; digit > 9 || n >= 1<<53 {
+			r.broken = true
+			return 0
+		}
 	}
 	return n
 }

@@ -59,7 +59,7 @@ type delayed struct {
 type backlogged struct {
 	op      operation
 	flights []ID // that it ends
-	entries int
+	work    int  // a Flight counts 1, and each Entry folded into it a quarter
 }
 
 func newDrainer(t *Tab) *drainer {
@@ -204,7 +204,7 @@ func (d *drainer) land(number uint64, reply Reply) {
 	op := &settle{answered: r.batch && reply.Problem == nil}
 	var resting []ID
 	var retryAfter time.Duration
-	entries, held, reached := 0, 0, reply.Problem == nil
+	work, held, reached := 0, 0, reply.Problem == nil
 	for i, id := range r.flights {
 		f := d.tab.ledger.flights[id]
 		if f == nil {
@@ -227,10 +227,10 @@ func (d *drainer) land(number uint64, reply Reply) {
 			delete(d.rests, id)
 		}
 		reached = reached || found.answer != nil
-		op.results, entries = append(op.results, end), entries+len(f.members)
+		op.results, work = append(op.results, end), work+1+len(f.members)/4
 	}
 	op.reached, op.unreached = r.probe && reached, held > 0 && !reached
-	d.backlog = append(d.backlog, backlogged{op, r.flights, entries})
+	d.backlog = append(d.backlog, backlogged{op, r.flights, work})
 	d.rest(resting, retryAfter)
 	if held == len(r.flights) {
 		d.countFailure(r.flights[0], op.blocked, retryAfter)

@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// settleLimit bounds the Entries that one commit settles, and so one task's work.
+	// settleLimit bounds what one commit settles, and so one task's work.
 	settleLimit = 400
 	// With this many Lanes ready for each request in the air, the next ones are
 	// sealed ahead. With fewer they stay open, so that later writes fold in.
@@ -37,7 +37,7 @@ func (d *drainer) plan() *plan {
 		p.first = append(p.first, &lead{})
 	}
 	for size := 0; p.backlog < len(d.backlog) && size < settleLimit; p.backlog++ {
-		p.first, size = append(p.first, d.backlog[p.backlog].op), size+d.backlog[p.backlog].entries
+		p.first, size = append(p.first, d.backlog[p.backlog].op), size+d.backlog[p.backlog].work
 	}
 	if p.backlog < len(d.backlog) {
 		return p
