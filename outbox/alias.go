@@ -18,9 +18,11 @@ func (a *aliasTable) add(alias Alias) {
 	}
 	a.byOld[MentionOf(alias.Old)] = alias
 	a.order = append(a.order, alias)
-	if len(a.order) > aliasLimit {
+}
+
+func (a *aliasTable) trim() {
+	for ; len(a.order) > aliasLimit; a.order = a.order[1:] {
 		delete(a.byOld, MentionOf(a.order[0].Old))
-		a.order = a.order[1:]
 	}
 }
 
@@ -69,7 +71,7 @@ func (a *aliasTable) of(key string) (Alias, bool) {
 		return Alias{}, false
 	}
 	alias, found := a.byOld[MentionOf(key)]
-	return alias, found
+	return alias, found && alias.Old == key
 }
 
 // rewrite changes copies of the stored Writes and of those that this tab shows.
@@ -127,6 +129,7 @@ func (l *ledger) rename(renamings []renaming, values Values) {
 	}
 	if aliases != nil {
 		l.observer.aliased(aliases)
+		l.aliases.trim()
 	}
 }
 

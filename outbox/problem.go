@@ -62,6 +62,8 @@ func (p *Problem) isBusy() bool {
 		return true
 	case 409:
 		return p.RetryAfter > 0 || speaksOfRunningRequest(p.Excerpt)
+	case 413:
+		return p.RetryAfter > 0
 	}
 	return p.Status >= 500
 }
@@ -105,7 +107,7 @@ func (d diagnosis) plainRefusal(f *flight) bool {
 		return false
 	}
 	// 422 is also the answer to a used key with another body, as a migration makes.
-	return !f.migrated || d.answer.Status != 422
+	return d.answer.Status != 422 || !f.migrated && !containsAny(d.answer.Excerpt, []string{"idempoten"})
 }
 
 func (d diagnosis) failure(problem *Problem) *Failure {

@@ -82,8 +82,11 @@ func retryAfter(err js.Value) time.Duration {
 		if seconds, failed := strconv.ParseUint(field, 10, 64); failed == nil {
 			millis = float64(seconds) * 1000
 		} else {
-			millis = number(call(js.Global().Get("Date"), "parse", field)) - float64(time.Now().UnixMilli())
+			// The obsolete asctime form names no zone, and is in UTC too.
+			date := strings.TrimSuffix(field, " GMT") + " GMT"
+			millis = number(call(js.Global().Get("Date"), "parse", date)) - float64(time.Now().UnixMilli())
 		}
+		millis = max(millis, 1) // that the header is there says that the trouble is temporary
 	}
 	return time.Duration(math.Ceil(min(max(millis, 0), math.MaxInt32))) * time.Millisecond
 }
