@@ -55,7 +55,7 @@ async function compile(option: OutboxOptions['wasm'], events: LoadEvents): Promi
     source = await source.clone().arrayBuffer()
   }
   const bytes = source as BufferSource
-  const start = new TextDecoder().decode((bytes as ArrayBuffer).slice?.(0, 64) ?? bytes)
+  const start = await new Blob([(bytes as ArrayBuffer).slice?.(0, 64) ?? bytes]).text()
   if (!start.startsWith('\0asm')) {
     throw failure(`${name} is ${start.trim()[0] === '<' ? 'an HTML page, not' : 'not'} WebAssembly. ${fix}`)
   }
