@@ -3,6 +3,7 @@ SHELL := bash
 .DELETE_ON_ERROR:
 
 WASM := GOOS=js GOARCH=wasm
+BROWSERS := CHROMIUM=$$(scripts/browser.sh) LIGHT_CHROMIUM=$$(scripts/browser.sh --light)
 WASM_PACKAGES = $(shell $(WASM) go list -deps -f '{{if .Module}}{{if .Module.Main}}{{.Dir}}{{end}}{{end}}' ./cmd/wasm)
 GO_SOURCES := $(filter-out %_test.go,$(foreach dir,$(WASM_PACKAGES),$(wildcard $(dir)/*.go))) go.mod
 SHIM_SOURCES := $(shell find js -type f) scripts/build.mjs tsconfig.json
@@ -59,7 +60,7 @@ test-wasm: browser
 	scripts/test-wasm.sh
 
 test-e2e: dist browser
-	CHROMIUM=$$(scripts/browser.sh) npx playwright test -c test/e2e
+	$(BROWSERS) npx playwright test -c test/e2e
 
 clean:
 	rm -rf dist wasm_exec.js .build test-results

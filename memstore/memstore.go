@@ -67,7 +67,7 @@ func (s *store) Compact(life outbox.Life, through uint64, pages []outbox.Record)
 		for i := range pages {
 			pages[i].Address = outbox.Address{Seq: through, Page: i + 1}
 		}
-		s.records = append(pages, s.after(through)...)
+		s.records = slices.Concat(pages, s.after(through))
 	})
 }
 

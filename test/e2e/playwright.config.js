@@ -3,14 +3,15 @@ import { defineConfig } from '@playwright/test'
 export default defineConfig({
   globalSetup: './harness/setup.js',
   outputDir: '../../test-results/e2e',
-  workers: 2,
+  // Tests spend most of their time waiting.
+  workers: 4,
   fullyParallel: true,
   retries: 0,
   forbidOnly: !!process.env.CI,
   timeout: 120_000,
   expect: { timeout: 40_000 },
   reporter: 'list',
-  use: { launchOptions: { executablePath: process.env.CHROMIUM || undefined } },
+  use: { launchOptions: { executablePath: process.env.LIGHT_CHROMIUM || process.env.CHROMIUM || undefined } },
   projects: [
     { name: 'db-1', use: { tanstack: 1 } },
     { name: 'db-0', use: { tanstack: 0 }, grepInvert: /@one-version/ },

@@ -16,4 +16,4 @@ test: test-sqlite
 test-sqlite: dist browser sqlite-deps
 	npx tsc -p test/sqlite
 	$(WASM) go test -count=1 -exec "env -i 'PATH=$$PATH' '$$(go env GOROOT)/lib/wasm/go_js_wasm_exec'" ./ipcstore
-	CHROMIUM=$$(scripts/browser.sh) npx playwright test -c test/sqlite
+	$(BROWSERS) npx playwright test -c test/sqlite

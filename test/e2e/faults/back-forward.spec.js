@@ -3,7 +3,12 @@ import { devtools } from './support.js'
 
 test.use({
   launchOptions: async ({ launchOptions }, use) =>
-    use({ ...launchOptions, ignoreDefaultArgs: ['--disable-back-forward-cache'] }),
+    // The headless shell has no back/forward cache.
+    use({
+      ...launchOptions,
+      executablePath: process.env.CHROMIUM,
+      ignoreDefaultArgs: ['--disable-back-forward-cache'],
+    }),
 })
 
 for (const role of ['leader', 'follower']) {
