@@ -1,7 +1,7 @@
 import { deepEquals, type PendingMutation, type Transaction } from '@tanstack/db'
 import type { Attachment } from './attachment.js'
 import type { Engine } from './engine.js'
-import { invalid } from './errors.js'
+import { closed, invalid } from './errors.js'
 import type { Route } from './handlers.js'
 import { encode, Message } from './protocol.js'
 import type { Screen } from './screen.js'
@@ -86,7 +86,7 @@ export class Submitter {
       })
     }
     const engine = this.#engine
-    if (engine.failure) throw engine.failure
+    if (engine.failure || engine.closed) throw engine.failure ?? closed()
     const { mutations } = transaction
     const drafts = new Message()
     const shown: [Attachment, Key, Row | undefined][] = []
