@@ -20,7 +20,7 @@ const (
 	setUp        = `handle|"todos"||1|1|1|0|attach|"todos"|watch|1|`
 	insert       = `submit|7|0|1|1|"todos"|"a"|1|0|0|1||0||0|0|10|1|"list"|`
 	action       = `submit|8|0|1|0|"share"|1|a"lane"|1|0|10|0|`
-	hear         = `hear|"todos"|1|1|0|0|0|1|"b"|1|3|0|0|1|after|1|sourceReady|"todos"|`
+	hear         = `hear|"todos"|1|1|0|0|0|0|1|"b"|1|3|0|0|1|after|1|sourceReady|"todos"|`
 	delivery     = `land|1|0|1|0|"a"|1|2|0|`
 	refusal      = `land|1|1|0|`
 	closing      = `close|9|`

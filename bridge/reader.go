@@ -119,7 +119,7 @@ func (r *reader) reply() outbox.Reply {
 
 func (r *reader) report() outbox.Report {
 	report := outbox.Report{
-		Collection: r.name(), Full: r.bool(), Fresh: r.bool(), Cached: r.bool(),
+		Collection: r.name(), Full: r.bool(), Fresh: r.bool(), Cached: r.bool(), Pushed: r.bool(),
 		AsOf: r.uint(), AskedAt: time.UnixMilli(int64(r.uint())),
 	}
 	report.Words = make([]outbox.Word, r.count())

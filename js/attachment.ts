@@ -160,7 +160,15 @@ export class Attachment implements SourceListener {
       return
     }
     if (!words.size && !cursors.size && !full && !fresh) return
-    const message = new Message().put(this.#name, !!full, !!fresh, !!cached, ...asked, words.size)
+    const message = new Message().put(
+      this.#name,
+      !!full,
+      !!fresh,
+      !!cached,
+      !this.#config.utils?.refetch,
+      ...asked,
+      words.size,
+    )
     for (const [key, word] of words) {
       const row = word.row && this.#keep(word.row)
       message.storedRow(key, row, versionOf(this.#route, row)).put(!!word.partial)

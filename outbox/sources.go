@@ -29,6 +29,7 @@ type source struct {
 	failures int
 	restart  bool
 	stale    bool
+	relist   bool // a delivery outran its list, and only a restart gets another
 	stalled  bool // the refetch alarm is the long one
 	refetch  alarm
 
@@ -138,7 +139,7 @@ func (t *Tab) stopSources() {
 func (t *Tab) stopSource(s *source) {
 	if s.state != sourceStopped {
 		s.refetch.clear()
-		s.state, s.early, s.stale, s.out = sourceStopped, nil, false, CollectionUpdate{}
+		s.state, s.early, s.stale, s.relist, s.out = sourceStopped, nil, false, false, CollectionUpdate{}
 		t.out.Stopped = append(t.out.Stopped, s.name)
 	}
 }
@@ -159,7 +160,11 @@ func (t *Tab) keepSources() {
 			if s.stalled = !quiet; s.stalled {
 				delay = refetchWhenStalled
 			}
-			t.set(&s.refetch, delay, func() { s.stale, s.out.Refetch = false, true })
+			t.set(&s.refetch, delay, func() {
+				if s.stale, s.out.Refetch = false, true; s.relist {
+					t.stopSource(s)
+				}
+			})
 		}
 	}
 }

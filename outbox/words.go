@@ -30,6 +30,8 @@ type Report struct {
 	Fresh bool
 	// Cached says that the rows come from the source's own cache, and are of unknown age.
 	Cached bool
+	// Pushed says that the source cannot refetch.
+	Pushed bool
 	// AsOf is the [Update.Position] known when the rows were asked for. AskedAt,
 	// if known, settles the deliveries that the tab had not yet heard of.
 	AsOf    uint64
@@ -178,6 +180,9 @@ func (t *Tab) hear(report Report) {
 		if outrun {
 			t.tellSource(tb, word.Key)
 			t.staleSource(tb.name)
+			if s := t.source(tb.name); s != nil && report.Pushed && report.Full {
+				s.relist = true
+			}
 		}
 	}
 	if adds {

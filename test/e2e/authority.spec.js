@@ -350,3 +350,22 @@ test.describe('an on-demand source', () => {
     expect(await tab.evaluate(() => [...seen].sort())).toEqual(['x', 'y'])
   })
 })
+
+test('a source that cannot refetch is restarted when a delivery outran its list', async ({ server, open }) => {
+  server.put('todos', { id: 'a', title: 'Milk' })
+  const tab = await open({ source: 'manual' })
+  await tab.evaluate(() => {
+    app.feed.list([{ id: 'a', title: 'Milk' }])
+    globalThis.firstRun = app.feed
+    firstRun.begin()
+  })
+  expect(await tab.outcome(await tab.update('a', { title: 'Tea' }))).toBe('delivered')
+  await tab.evaluate(() => {
+    firstRun.truncate()
+    firstRun.write({ type: 'insert', value: { id: 'a', title: 'Tea', by: 'ann' } })
+    firstRun.commit()
+  })
+  await tab.waitForFunction(() => app.feed !== firstRun)
+  await tab.evaluate(() => app.feed.list([{ id: 'a', title: 'Tea', by: 'ann' }]))
+  await tab.shows([{ id: 'a', title: 'Tea', by: 'ann' }])
+})

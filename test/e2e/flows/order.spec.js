@@ -121,3 +121,16 @@ test('a later write to a row does not pass one that is cooling down', ONE_VERSIO
   const accepted = server.received('PATCH').filter(({ status }) => status === 200)
   expect(bodies(accepted)).toEqual([{ title: 'First' }, { title: 'Second' }])
 })
+
+test("a child waits for its parent even if its own key is the same as the parent's", async ({ server, open }) => {
+  const tab = await open(LISTS)
+  const held = server.hold('POST /api/lists')
+  await tab.insert({ id: 'same' }, 'lists')
+  await tab.insert({ id: 'same', listId: 'same' })
+  await overtake(tab)
+  const [parent, child] = await entriesReach(tab, [{ status: 'in-flight' }, { collection: 'todos' }])
+  expect(child).toMatchObject({ status: 'pending', waitingFor: [parent.id] })
+  held.release()
+  await tab.flush()
+  expect(refused(server)).toEqual([])
+})

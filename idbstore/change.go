@@ -1,0 +1,159 @@
+//go:build js && wasm
+
+package idbstore
+
+import (
+	"errors"
+	"syscall/js"
+
+	"github.com/wasm-outbox/wasm-outbox/outbox"
+)
+
+type change uint8
+
+const (
+	appending change = iota
+	compacting
+	resetting
+)
+
+// guarded starts a change that aborts unless life is still the store's. A reset
+// leaves its number in a unique index, so the check needs no read: putting that
+// number there again fails. After commit(), Firefox aborts only if it is the
+// last request that fails.
+func (s *Store) guarded(db js.Value, life outbox.Life, kind change, issue func(tx js.Value)) (<-chan error, error) {
+	if !db.Equal(s.idOf) {
+		if err := s.checkLife(life); err != nil {
+			return nil, err
+		}
+	}
+	if s.id != life.ID {
+		return nil, outbox.ErrStale
+	}
+	mode := replace
+	if kind == appending {
+		mode = readWrite
+	}
+	return s.data.begin(db, mode, func(tx js.Value) js.Value {
+		issue(tx)
+		store, guard := meta(tx), object.New()
+		guard.Set("reset", life.Resets+1)
+		if kind != resetting {
+			return store.Call("put", guard, guardKey)
+		}
+		store.Call("delete", guardKey)
+		return store.Call("add", guard, life.Resets+1)
+	}), nil
+}
+
+// orStale finds out whether a change failed at its guard: each browser names that abort differently.
+func (s *Store) orStale(life outbox.Life, err error) error {
+	if err != nil && !errors.Is(err, outbox.ErrStale) && !errors.Is(err, errBlocked) && errors.Is(s.checkLife(life), outbox.ErrStale) {
+		return outbox.ErrStale
+	}
+	return err
+}
+
+// WebKit never ends a transaction in which a Blob is refused, as in a private
+// session, unless that is its first request. The price is to read the record back.
+var isWebKit = js.Global().Get("navigator").Truthy() && js.Global().Get("navigator").Get("vendor").Equal(js.ValueOf("Apple Computer, Inc."))
+
+// changeAndRead makes a change, and returns the records that were there before it.
+func (s *Store) changeAndRead(life outbox.Life, after uint64, kind change, issue func(tx, log js.Value)) (tail outbox.Tail, err error) {
+	var records js.Value
+	err = reconnecting(func() (err error) {
+		tail.OtherUser, err = s.withUser(func(db js.Value) (<-chan error, error) {
+			return s.guarded(db, life, kind, func(tx js.Value) {
+				store := log(tx)
+				addFirst := kind == appending && isWebKit
+				if addFirst {
+					issue(tx, store)
+				}
+				records = store.Call("getAll", keyRange("lowerBound", after, true))
+				if !addFirst {
+					issue(tx, store)
+				}
+			})
+		})
+		return err
+	})
+	if err = s.orStale(life, err); err == nil {
+		err = errorOf(records)
+	}
+	if isUnreadable(err) {
+		err = errors.Join(outbox.ErrUnsure, err) // Read knows how to get past it
+	}
+	if err == nil {
+		tail.Life, tail.Records = life, s.unpackAll(records)
+	}
+	return tail, err
+}
+
+func (s *Store) compact(life outbox.Life, issue func(log js.Value)) error {
+	return s.orStale(life, reconnecting(func() error {
+		db, err := s.data.connect()
+		if err != nil {
+			return err
+		}
+		outcome, err := s.guarded(db, life, compacting, func(tx js.Value) { issue(log(tx)) })
+		if err != nil {
+			return err
+		}
+		return <-outcome
+	}))
+}
+
+// Append implements [outbox.Store].
+func (s *Store) Append(life outbox.Life, after uint64, record outbox.Record) (outbox.Tail, error) {
+	var added js.Value
+	stored := s.pack(record)
+	tail, err := s.changeAndRead(life, after, appending, func(_, log js.Value) { added = log.Call("add", stored) })
+	if err == nil {
+		err = s.data.explain(errorOf(added))
+	}
+	if err == nil {
+		tail.Appended = uint64(added.Get("result").Float())
+		if last := len(tail.Records) - 1; last >= 0 && tail.Records[last].Seq == tail.Appended {
+			tail.Records = tail.Records[:last]
+		}
+	}
+	return tail, err
+}
+
+// Reset implements [outbox.Store].
+func (s *Store) Reset(life outbox.Life, after uint64) (outbox.Tail, error) {
+	next := outbox.Life{ID: life.ID, Resets: life.Resets + 1}
+	tail, err := s.changeAndRead(life, after, resetting, func(tx, log js.Value) {
+		log.Call("clear")
+		meta(tx).Call("put", lifeValue(next), lifeKey)
+	})
+	tail.Life = next
+	return tail, err
+}
+
+// Compact implements [outbox.Store].
+func (s *Store) Compact(life outbox.Life, through uint64, pages []outbox.Record) error {
+	return s.compact(life, func(log js.Value) {
+		log.Call("delete", keyRange("upperBound", through, false))
+		for i, page := range pages {
+			stored := s.pack(page)
+			stored.Set("at", keyOf(outbox.Address{Seq: through, Page: i + 1}))
+			log.Call("put", stored)
+		}
+	})
+}
+
+// Drop implements [outbox.Store]. A guard takes room, so it
+// reads first instead. That is safe: a Seq is never used again after a reset.
+func (s *Store) Drop(life outbox.Life, addresses []outbox.Address) error {
+	if err := s.checkLife(life); err != nil {
+		return err
+	}
+	return <-s.data.begin(s.idOf, readWrite, func(tx js.Value) (last js.Value) {
+		store := log(tx)
+		for _, at := range addresses {
+			last = store.Call("delete", keyOf(at))
+		}
+		return last
+	})
+}

@@ -1,0 +1,124 @@
+//go:build js && wasm
+
+package idbstore
+
+import (
+	"errors"
+	"math"
+	"syscall/js"
+
+	"github.com/google/uuid"
+
+	"github.com/wasm-outbox/wasm-outbox/jscall"
+	"github.com/wasm-outbox/wasm-outbox/outbox"
+)
+
+// Read implements [outbox.Store].
+func (s *Store) Read(after uint64) (tail outbox.Tail, err error) {
+	var from, life, records js.Value
+	read := func(method string) error {
+		return reconnecting(func() (err error) {
+			tail.OtherUser, err = s.withUser(func(db js.Value) (<-chan error, error) {
+				return s.data.begin(db, readOnly, func(tx js.Value) js.Value {
+					from, life = db, meta(tx).Call("get", lifeKey)
+					records = log(tx).Call(method, keyRange("lowerBound", after, true))
+					return records
+				}), nil
+			})
+			return err
+		})
+	}
+	if err = read("getAll"); err == nil {
+		tail.Records = s.unpackAll(records)
+	} else if isUnreadable(err) {
+		if err = read("getAllKeys"); err == nil {
+			tail.Records, err = s.readOneByOne(records.Get("result"))
+		}
+	}
+	if err == nil {
+		tail.Life, err = s.lifeOf(from, life.Get("result"))
+	}
+	return tail, err
+}
+
+// lifeOf notes the Life that was read. It replaces a damaged one, and the log stays.
+func (s *Store) lifeOf(db, stored js.Value) (life outbox.Life, err error) {
+	if stored.InstanceOf(object) && js.Global().Get("Number").Call("isSafeInteger", stored.Get("resets")).Bool() {
+		life = outbox.Life{ID: stored.Get("id").String(), Resets: uint64(stored.Get("resets").Int())}
+	} else {
+		life.ID = uuid.NewString()
+		err = <-s.data.begin(db, readWrite, func(tx js.Value) js.Value {
+			meta(tx).Call("clear")
+			return meta(tx).Call("put", lifeValue(life), lifeKey)
+		})
+	}
+	s.id, s.idOf = life.ID, db
+	return life, err
+}
+
+// checkLife reads the store, and returns [outbox.ErrStale] unless life is its own.
+func (s *Store) checkLife(life outbox.Life) error {
+	tail, err := s.Read(math.MaxUint32)
+	if err == nil && tail.Life != life {
+		return outbox.ErrStale
+	}
+	return err
+}
+
+// isUnreadable tells whether a record's file is missing. Chromium keeps large values in files.
+func isUnreadable(err error) bool {
+	var thrown *jscall.Error
+	return errors.As(err, &thrown) && thrown.Name == "NotReadableError"
+}
+
+// readOneByOne finds out which records cannot be read, so that they cost no others.
+func (s *Store) readOneByOne(keys js.Value) (records []outbox.Record, err error) {
+	db, err := s.data.connect()
+	for i := 0; i < keys.Length() && err == nil; i++ {
+		var request js.Value
+		err = <-s.data.begin(db, readOnly, func(tx js.Value) js.Value {
+			request = log(tx).Call("get", keys.Index(i))
+			return request
+		})
+		switch {
+		case isUnreadable(err):
+			records, err = append(records, outbox.Record{Address: addressOf(keys.Index(i).Float())}), nil
+		case err == nil && request.Get("result").IsUndefined():
+			err = errors.New("the log was compacted while it was read")
+		case err == nil:
+			records = s.appendUnpacked(records, request.Get("result"))
+		}
+	}
+	return records, err
+}
+
+// withUser runs a transaction on the log while it reads who the current user is.
+func (s *Store) withUser(start func(db js.Value) (<-chan error, error)) (otherUser bool, err error) {
+	s.data.startOpening()
+	users, err := s.current.connect()
+	if err != nil {
+		return false, err
+	}
+	db, err := s.data.connect()
+	if err != nil {
+		return false, err
+	}
+	outcome, err := start(db)
+	if err != nil {
+		return false, err
+	}
+	user := s.readUser(users, false)
+	if err := <-outcome; err != nil {
+		return false, err
+	}
+	otherUser, err = user()
+	if errors.Is(err, errClosed) {
+		if users, err = s.current.connect(); err == nil {
+			otherUser, err = s.readUser(users, false)()
+		}
+	}
+	if err != nil {
+		return false, errors.Join(outbox.ErrUnsure, errors.New(err.Error()))
+	}
+	return otherUser, nil
+}
