@@ -156,7 +156,11 @@ func (d *drainer) launched(op *launch, probe bool) {
 func (d *drainer) start(op *launch, probe bool) {
 	t := d.tab
 	d.starting--
-	intact := !slices.ContainsFunc(op.seals, func(s seal) bool { return t.ledger.flights[s.id] == nil || !t.ledger.flights[s.id].flying })
+	// A newer tab may have migrated or failed a Flight while its launch waited for a read.
+	intact := !slices.ContainsFunc(op.seals, func(s seal) bool {
+		f := t.ledger.flights[s.id]
+		return f == nil || !f.flying || !canSend(t.handlers, t.config.Version, f.head())
+	})
 	if intact && t.awake() && !t.otherUser && len(t.resets) == 0 && (t.isOnline() || probe && t.config.DoubtOffline) {
 		d.send(op, probe)
 		return
