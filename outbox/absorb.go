@@ -80,7 +80,11 @@ func (t *Tab) applyRecords(records []Record, everything bool) (skipped bool) {
 	pages, records := splitAtSnapshot(records)
 	skipped = pages != nil && pages[0].Seq > t.position
 	if pages == nil && !everything {
-		t.applyEach(records)
+		if t.applyEach(records); records != nil {
+			for _, op := range t.words.all() {
+				t.takeWordsAgain(op)
+			}
+		}
 		return false
 	}
 	old := t.forgetAll()
@@ -208,6 +212,8 @@ type past struct {
 }
 
 func (t *Tab) forgetAll() past {
+	// These may be stored and gone again by the end, and so be in neither ledger.
+	t.eachUnsaved(func(e *entry) { t.writesChanged(e.shown) })
 	old := past{t.ledger, t.replica, t.position}
 	t.ledger, t.replica, t.position, t.outdated = newLedger(t), replica{}, 0, nil
 	t.upkeep.garbage, t.upkeep.cached = 0, nil

@@ -156,16 +156,18 @@ func (d *drainer) launched(op *launch, probe bool) {
 func (d *drainer) start(op *launch, probe bool) {
 	t := d.tab
 	d.starting--
-	// A newer tab may have migrated or failed a Flight while its launch waited for a read.
-	intact := !slices.ContainsFunc(op.seals, func(s seal) bool {
+	// Since it was chosen, another tab may have migrated a Flight, failed it, or put it back at the tail.
+	intact, moved := true, false
+	for _, s := range op.seals {
 		f := t.ledger.flights[s.id]
-		return f == nil || !f.flying || !canSend(t.handlers, t.config.Version, f.head())
-	})
-	if intact && t.awake() && !t.otherUser && len(t.resets) == 0 && (t.isOnline() || probe && t.config.DoubtOffline) {
+		intact = intact && f != nil && f.flying && canSend(t.handlers, t.config.Version, f.head())
+		moved = moved || f != nil && s.order != 0 && s.order != f.head().order
+	}
+	if intact && !moved && t.awake() && !t.otherUser && len(t.resets) == 0 && (t.isOnline() || probe && t.config.DoubtOffline) {
 		d.send(op, probe)
 		return
 	}
-	end := &settle{blocked: d.tab.ledger.blocked}
+	end := &settle{blocked: d.tab.ledger.blocked, answered: moved} // a batch would take it along out of turn
 	for _, id := range op.ids() {
 		end.results = append(end.results, result{flight: id, verdict: verdictHeld})
 	}

@@ -40,9 +40,16 @@ func (t *Tab) delivered(f *flight, r *result, h *header) {
 		t.landGuess(write, f, h)
 	default:
 		tb := t.replica.table(head.Writes[0].Collection)
-		if known := tb.rows[r.stored.Key]; known == nil || compareVersions(r.stored.Version, known.Version) >= 0 {
-			t.land(tb, r.stored, false, h)
+		switch known := tb.rows[r.stored.Key]; {
+		case known == nil:
+		case compareVersions(r.stored.Version, known.Version) < 0:
+			return
+		case r.stored.Key != head.Writes[0].Key && known.landedAt > f.launchedAt:
+			// A list showed the new key early, and a write to it has overtaken this reply.
+			t.staleSource(tb.name)
+			return
 		}
+		t.land(tb, r.stored, h)
 	}
 }
 
@@ -59,26 +66,47 @@ func (t *Tab) landGuess(write Write, f *flight, h *header) {
 	launch := f.launchedAt * ticksPerMilli
 	action := f.head().isAction()
 	straw := action && write.Op == fold.Insert && isTemp(write.Key)
-	if known.heard >= launch && (action && write.Pushed || write.Op == fold.Insert && known.Row != nil) ||
-		straw && tb.addedAt >= launch {
+	if known.heard >= launch && (action && write.Pushed || write.Op == fold.Insert && known.Row != nil) {
+		known.landedSeq, known.landedAt = h.seq, h.time // so that no earlier list undoes it
 		return
 	}
+	if straw && tb.addedAt >= launch {
+		return
+	}
+	made := &guess{*known, write.Value}
 	stored := StoredRow{Key: write.Key, Row: write.Value, Version: known.Version}
 	if write.Op == fold.Update {
 		if known.Row == nil {
 			return
 		}
 		stored.Row, stored.Volatile = h.values.Merge([]Value{known.Row, write.Value}), known.Volatile
+		if earlier := known.guess; earlier != nil {
+			made.under, made.changes = earlier.under, h.values.Merge([]Value{earlier.changes, write.Value})
+		}
 	}
 	if straw {
 		tb.strawRows = append(tb.strawRows, write.Key)
 	}
-	t.land(tb, stored, true, h)
+	row := t.land(tb, stored, h)
+	if row.guessed, made.under.guess = true, nil; stored.Row != nil {
+		row.guess = made
+	}
 }
 
-func (t *Tab) land(tb *table, stored StoredRow, guessed bool, h *header) {
+func (t *Tab) land(tb *table, stored StoredRow, h *header) *confirmed {
 	row := tb.put(stored)
-	row.guessed, row.landedSeq, row.landedAt, row.heard = guessed, h.seq, h.time, 0
+	row.guessed, row.guess, row.landedSeq, row.landedAt, row.heard = false, nil, h.seq, h.time, 0
 	t.confirmedChanged(RowID{tb.name, stored.Key})
 	t.tellSource(tb, stored.Key)
+	return row
+}
+
+// rebase guesses again, on a word that was asked for before the delivery. The row
+// then ends the same whichever came first, and a source need not repeat itself.
+func (t *Tab) rebase(tb *table, row *confirmed, word StoredRow, heard int64) {
+	under := &row.guess.under
+	under.StoredRow, under.heard, under.guessed = word, heard, false
+	row.StoredRow = word
+	row.Row = t.env.Values.Merge([]Value{word.Row, row.guess.changes})
+	t.confirmedChanged(RowID{tb.name, word.Key})
 }

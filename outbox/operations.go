@@ -60,7 +60,11 @@ type seal struct {
 	id       ID
 	members  []ID
 	original Value
+	// order is where a Flight that was sealed before stood when it was chosen. It is not stored.
+	order uint64
 }
+
+func (f *flight) seal() seal { return seal{id: f.id, order: f.head().order} }
 
 // launch seals Flights and, from the leader, marks them as in the air.
 type launch struct {

@@ -95,7 +95,7 @@ func (d *drainer) depart(head *entry, from *route) departure {
 	if f := head.flight; f != nil && f.batch != (ID{}) && handler.BatchSize > 0 {
 		op := &launch{batch: f.batch}
 		for _, member := range d.tab.ledger.batches[f.batch] {
-			op.seals = append(op.seals, seal{id: member.id})
+			op.seals = append(op.seals, member.seal())
 		}
 		return departure{op: op, heads: []*entry{head}}
 	}
@@ -174,7 +174,7 @@ func (d *drainer) sealRun(head *entry, handler Handler, group *caravan) (s seal,
 	t := d.tab
 	if f := head.flight; f != nil {
 		group.add(f.members...)
-		return seal{id: f.id}, f.members[len(f.members)-1], true
+		return f.seal(), f.members[len(f.members)-1], true
 	}
 	s, last = t.sealOf(head), head
 	if group.add(head); !head.foldable() {

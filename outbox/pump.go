@@ -203,6 +203,7 @@ func (t *Tab) appendWords() bool {
 	c.cache, t.words.checked, t.wordsTurn = true, nil, false
 	for _, op := range c.words {
 		op.broken = op.broken || t.upkeep.wordsLost
+		t.correctOutrun(op)
 		c.ops = append(c.ops, op)
 	}
 	t.append(c)

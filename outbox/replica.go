@@ -31,7 +31,14 @@ type confirmed struct {
 	landedSeq uint64 // the commit that last delivered a write to it
 	landedAt  int64
 	guessed   bool // it is a write applied here, not the server's own row
-	at        int  // its index in table.order
+	guess     *guess
+	at        int // its index in table.order
+}
+
+// A guess is what a guessed row was made from. It is not stored.
+type guess struct {
+	under   confirmed
+	changes Value
 }
 
 // tombstoneLimit keeps the Replica from growing with deletes.

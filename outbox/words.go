@@ -75,10 +75,25 @@ func (op *words) apply(t *Tab, h *header) {
 	}
 	if !h.own {
 		t.correctFromList(op)
-		t.takeWords(op)
+		tb := t.replica.table(op.collection)
+		wasWhole := tb.whole
+		// The writer never saw rows that the store dropped for room, and its cursors say nothing of them.
+		if t.takeWords(op); tb.whole && !wasWhole && slices.ContainsFunc(tb.order, op.overlooks) {
+			tb.whole, tb.cursors = false, nil
+		}
 		return
 	}
-	// A tab takes its own words in as it hears them, but may since have read of an earlier delivery.
+	t.takeWordsAgain(op)
+}
+
+// overlooks tells whether words that have been taken left an older row as it was.
+func (op *words) overlooks(row *confirmed) bool {
+	return row.Row != nil && row.heard < op.heard && !op.outrun(row)
+}
+
+// takeWordsAgain is for a tab's own words. It takes them in as it hears them,
+// but may since have read of an earlier delivery.
+func (t *Tab) takeWordsAgain(op *words) {
 	tb := t.replica.table(op.collection)
 	again := words{collection: op.collection, asOf: op.asOf, askedAt: op.askedAt, heard: op.heard}
 	for _, word := range op.rows {
@@ -102,7 +117,8 @@ func (t *Tab) correctFromList(older *words) {
 			op.rows = append(op.rows, StoredRow{Key: word.Key})
 		}
 	}
-	if op.rows != nil {
+	// Which of the two is right is not known, so no cursor may skip those rows.
+	if op.broken = true; op.rows != nil {
 		t.takeWords(&op)
 		t.keepWords(&op, tb)
 	}
@@ -122,6 +138,11 @@ func (op *words) supersedes(word StoredRow, row *confirmed) bool {
 	return age > 0 && !row.guessed || age >= 0 && !op.outrun(row) && op.heard >= row.heard
 }
 
+// rebases tells whether a word that a guess outran replaces the row under that guess.
+func (op *words) rebases(word StoredRow, row *confirmed) bool {
+	return row.guess != nil && word.Row != nil && op.outrun(row) && op.supersedes(word, &row.guess.under)
+}
+
 func (t *Tab) takeWords(op *words) {
 	tb := t.replica.table(op.collection)
 	tb.clock = max(tb.clock, op.heard)
@@ -129,6 +150,9 @@ func (t *Tab) takeWords(op *words) {
 	for _, word := range op.rows {
 		known := tb.rows[word.Key]
 		if !op.supersedes(word, known) {
+			if op.rebases(word, known) {
+				t.rebase(tb, known, word, op.heard)
+			}
 			continue
 		}
 		if known != nil {
@@ -138,7 +162,7 @@ func (t *Tab) takeWords(op *words) {
 			tb.addedAt = op.heard
 		}
 		row := tb.replace(known, word)
-		row.heard, row.guessed = op.heard, false
+		row.heard, row.guessed, row.guess = op.heard, false, nil
 		t.confirmedChanged(RowID{tb.name, word.Key})
 	}
 	tb.whole = (tb.whole || op.whole) && !op.broken
@@ -177,6 +201,9 @@ func (t *Tab) hear(report Report) {
 			continue
 		}
 		t.confirmedChanged(RowID{tb.name, word.Key})
+		if known != nil && op.rebases(word, known) {
+			op.rows = append(op.rows, word)
+		}
 		if outrun {
 			t.tellSource(tb, word.Key)
 			t.staleSource(tb.name)
@@ -193,7 +220,10 @@ func (t *Tab) hear(report Report) {
 		}
 		tb.strawRows = nil
 	}
-	op.cursors = t.newCursors(tb, report.Cursors)
+	// Rows go with their cursors even if those are no news: another tab may have stored later ones.
+	if op.cursors = report.Cursors; op.rows == nil {
+		op.cursors = t.newCursors(tb, report.Cursors)
+	}
 	if len(op.rows)+len(op.cursors) > 0 || op.whole {
 		t.takeWords(op)
 		t.keepWords(op, tb)
@@ -280,6 +310,17 @@ func (t *Tab) keepWords(op *words, tb *table) {
 			return
 		}
 		t.words.unchecked = append(t.words.unchecked, op)
+	}
+}
+
+// correctOutrun replaces the words that this tab has since seen a delivery outrun.
+// Another tab would take them, if the store has dropped that delivery's row for room.
+func (t *Tab) correctOutrun(op *words) {
+	tb := t.replica.table(op.collection)
+	for i, word := range op.rows {
+		if row := tb.rows[word.Key]; row != nil && op.outrun(row) && !row.Volatile && !op.rebases(word, row) {
+			op.rows[i] = row.StoredRow
+		}
 	}
 }
 

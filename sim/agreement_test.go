@@ -3,6 +3,7 @@ package sim
 import (
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
 	"github.com/wasm-outbox/wasm-outbox/outbox"
@@ -158,18 +159,30 @@ func (t *tab) checkNoFlicker(update outbox.CollectionUpdate) {
 			after = fake.RowOf(t.Rows[serverID(id)].Row)
 		}
 		for field := range before {
-			if _, stays := after[field]; !stays && isMark(field) {
+			if _, stays := after[field]; !stays && isMark(field) && !t.isYetToRead(field) {
 				violated("no flicker", "%v showed %v, and then %v", t, before, after)
 			}
 		}
 	}
 }
 
+// isYetToRead tells whether a tab knows of a write only from a list, which ran ahead of its reading of the log.
+func (t *tab) isYetToRead(mark string) bool {
+	return t.account.has(func(x *write) bool {
+		return "w"+strconv.Itoa(x.number) == mark && x.storedAt > t.last.commits && !t.awaits(x)
+	})
+}
+
 func (t *tab) checkFinalScreen() {
 	w, a := t.world, t.account
 	got, want := t.screen(), maps.Clone(a.server.rows)
 	for _, rows := range []table{got, want} {
-		// Only a full list corrects a stale answer, or an older tab's guess at a newer one's.
+		// Only a full list corrects a stale answer, or a guess at what a tab of another version sent.
+		for id, row := range rows {
+			if id.Collection == w.incremental && w.version > 1 {
+				rows[id] = row.With(fake.Row{"shape": ""})
+			}
+		}
 		maps.DeleteFunc(rows, func(id outbox.RowID, _ fake.Row) bool {
 			return id.Collection == w.incremental && !isTemp(id.Key) && (a.server.doubtful[id] || t.Config.Version < w.version)
 		})

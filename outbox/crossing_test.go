@@ -1,0 +1,146 @@
+package outbox_test
+
+// Lists, replies and commits that cross on their way.
+
+import (
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/wasm-outbox/wasm-outbox/fold"
+	"github.com/wasm-outbox/wasm-outbox/outbox"
+	"github.com/wasm-outbox/wasm-outbox/sim/fake"
+)
+
+func withCursor(report outbox.Report, at string) outbox.Report {
+	report.Cursors = []outbox.Cursor{{Key: "after", Value: fake.Row{"at": at}}}
+	return report
+}
+
+func TestAGuessKeepsWhatAnOutrunWordBrought(t *testing.T) {
+	s := newScript(t)
+	leader, follower := s.openTwo()
+	leader.hear(1, 1)
+	slow := leader.list(1, 1)
+	slow.Words[0].Row = fake.Row{"title": "listed", "owner": "set elsewhere"}
+	leader.wantEnd(leader.write(fold.Update, todoID(1)), delivered, time.Second)
+	leader.Hear(slow)
+	s.Advance(time.Second)
+	for _, tab := range []*tab{leader, follower, s.open(outbox.Config{})} {
+		wantEqual(t, "the written field", tab.titleOf(1), "1")
+		wantEqual(t, "the other field", fake.RowOf(tab.Rows[todoID(1)].Row)["owner"], "set elsewhere")
+	}
+}
+
+func TestAnEarlierListUndoesNoInsertThatWasListedBeforeItsReply(t *testing.T) {
+	s := newScript(t)
+	tab := s.open(outbox.Config{})
+	slow := tab.list(0, 0)
+	write := tab.write(fold.Insert, todoID(1))
+	s.Advance(roundTrip / 2)
+	tab.hear(1, 1)
+	tab.wantEnd(write, delivered, time.Second)
+	tab.Hear(slow)
+	wantEqual(t, "the row", tab.titleOf(1), "listed")
+}
+
+func TestALateReplyUndoesNoWriteToItsNewKey(t *testing.T) {
+	s := newScript(t)
+	s.backend = nil
+	tab := s.open(outbox.Config{})
+	insert := tab.write(fold.Insert, outbox.RowID{Collection: todos, Key: fake.Key("temp_1")})
+	s.Advance(roundTrip)
+	tab.hear(7, 1)
+	s.backend = answerWith(nil)
+	tab.wantEnd(tab.write(fold.Update, todoID(7)), delivered, time.Second)
+	tab.Land(s.sent[0].Number, returning(titled("7", "as inserted"))(s.sent[0].Request))
+	tab.wantEnd(insert, delivered, time.Second)
+	wantEqual(t, "the row", tab.titleOf(7), "7")
+}
+
+func TestATabWithRowsThatTheStoreDroppedTrustsNoCursor(t *testing.T) {
+	s := newScript(t)
+	old := s.open(outbox.Config{Offline: true})
+	old.Hear(withCursor(old.list(0, 100), "1"))
+	s.Advance(time.Second)
+	old.limitRoom(110)
+	old.insert(1000, 50)
+	s.Advance(time.Second)
+
+	fresh := s.open(outbox.Config{Offline: true})
+	fresh.Hear(withCursor(fresh.list(0, 10), "2"))
+	s.Advance(100 * time.Millisecond)
+	starts, cursors := 0, 0
+	old.OnUpdate = func(update outbox.Update) {
+		for _, collection := range update.Collections {
+			if collection.Start {
+				starts, cursors = starts+1, len(collection.Cursors)
+			}
+		}
+	}
+	old.Attach(todos)
+	wantEqual(t, "starts, and cursors to start from", [2]int{starts, cursors}, [2]int{1, 0})
+}
+
+func TestAWriteWhoseCommitGaveNoAnswerLeavesNoTempRow(t *testing.T) {
+	s := newScript(t)
+	s.backend = returning(titled("7", "stored"))
+	leader, follower := s.openTwo()
+	follower.Intercept = func(call fake.Call) (outbox.Tail, error) {
+		follower.Intercept = fake.Call.Run
+		_, err := call.Run()
+		wantEqual(t, "the commit's error", err, nil)
+		follower.Hang()
+		return outbox.Tail{}, outbox.ErrUnsure
+	}
+	// A snapshot that the follower has not read comes before its write.
+	follower.Suspend()
+	for n := range 40 {
+		leader.tell(titled("1", strconv.Itoa(n)))
+		s.Advance(10 * time.Millisecond)
+	}
+	s.Advance(10 * time.Second)
+	wantEqual(t, "the first record's page", s.stored().Records[0].Page, 1)
+	write := follower.write(fold.Insert, outbox.RowID{Collection: todos, Key: fake.Key("temp_1")})
+	s.Advance(roundTrip)
+	leader.Look()
+	s.Advance(5 * roundTrip)
+	follower.Resume()
+	follower.Wake()
+	follower.wantEnd(write, delivered, time.Second)
+	_, shown := follower.Rows[outbox.RowID{Collection: todos, Key: fake.Key("temp_1")}]
+	wantEqual(t, "whether the temp row is shown", shown, false)
+}
+
+func TestANewLeaderSendsNoFlightThatWentToTheTailUnseen(t *testing.T) {
+	s := newScript(t)
+	s.backend = nil
+	leader, follower := s.openTwo()
+	leader.Watch(true)
+	for n := range 2 {
+		draft := fake.Draft(fold.Insert, todoID(n), fake.Row{})
+		draft.Lane = "ordered"
+		leader.submit(draft)
+		s.Advance(roundTrip)
+	}
+
+	s.DropsMessage = func() bool { return true }
+	leader.Land(s.sent[0].Number, outbox.Reply{Problem: &outbox.Problem{Name: "TypeError", Message: "a bug"}})
+	s.Advance(roundTrip)
+	for id, entry := range leader.Entries {
+		if entry.Failed {
+			leader.wantEnd(leader.retry(id), delivered, time.Second)
+		}
+	}
+	s.sent, s.backend = nil, answerWith(nil)
+	leader.Crash()
+	s.Advance(time.Second)
+	wantEqual(t, "pending", follower.Status.Pending, 0)
+	wantEqual(t, "the keys sent", [2]string{s.sent[0].Flights[0].Key, s.sent[1].Flights[0].Key}, [2]string{"1", "0"})
+}
+
+func (t *tab) retry(id outbox.ID) outbox.Ticket {
+	ticket := t.Ticket()
+	t.Retry(ticket, id)
+	return ticket
+}
