@@ -43,10 +43,12 @@ func (t *Tab) tidy() {
 		return
 	}
 	live := t.ledger.weight + t.replica.size() + len(t.ledger.receipts) + len(t.ledger.aliases.order)
-	worthIt := u.overdue || u.garbage >= max(leastGarbage, live/4)
+	// An older tab cannot write the Replica, so its snapshot would cost the newer ones their rows.
+	current := t.config.Version == t.ledger.version
+	worthIt := current && (u.overdue || u.garbage >= max(leastGarbage, live/4))
 	switch {
 	case u.garbage >= max(leastBusyGarbage, 4*live) || worthIt && u.restedAt == t.position:
-		t.compact(t.config.Version == t.ledger.version)
+		t.compact(current)
 	case worthIt && !u.quiet.isSet():
 		position := t.position
 		t.set(&u.quiet, quietTime, func() { u.restedAt = position })

@@ -38,14 +38,15 @@ func (t *tab) fetch(collection string) {
 		return
 	}
 	s.fetches++
-	turn := s.fetches
+	turn, askedAt := s.fetches, t.account.commits
 	report := outbox.Report{Collection: collection, Full: s.cursor == 0, Fresh: s.cursor == 0, AsOf: t.Position, AskedAt: w.Now()}
 	w.After(w.hop(), func() {
 		signedIn := t.account
 		if w.current != nil && w.current != signedIn {
 			signedIn, t.fetchedAsOther = w.current, true
 		}
-		cursor := 0
+		cursor, servedAt := 0, signedIn.server.clock
+		signedIn.doubtCrossedEdits(collection, askedAt)
 		if report.Words = signedIn.server.changesAfter(collection, s.cursor); collection == w.incremental {
 			cursor = signedIn.server.clock
 			report.Cursors = []outbox.Cursor{{Key: cursorKey, Value: fake.Row{cursorKey: strconv.Itoa(cursor)}}}
@@ -58,6 +59,7 @@ func (t *tab) fetch(collection string) {
 			default:
 				w.log("%v hears %s from %d to %d, as of %d: %v", t, collection, s.cursor, cursor, report.AsOf, report.Words)
 				s.cursor = cursor
+				signedIn.doubtForgottenChanges(collection, servedAt)
 				t.Hear(report)
 				t.SourceReady(collection)
 			}
@@ -76,6 +78,27 @@ func (a *account) editElsewhere() {
 			a.server.doubtful[id] = true
 		}
 		w.log("another device edits %v", id)
+	}
+}
+
+// doubtCrossedEdits notes the rows that another device edited after a delivery that a list was
+// asked for before. Only a stamp could tell that such a list is the newer.
+func (a *account) doubtCrossedEdits(collection string, askedAt int) {
+	for _, x := range a.writes {
+		id := serverID(x.row)
+		if id.Collection == collection && x.applied && x.goneAt > askedAt && a.server.rows[id]["elsewhere"] == strconv.Itoa(a.server.stamps[id]) {
+			a.server.doubtful[id] = true
+		}
+	}
+}
+
+// doubtForgottenChanges notes the rows that have changed since a list was served, if the
+// store has given up its Replica: that is what remembers the deliveries that outrun a list.
+func (a *account) doubtForgottenChanges(collection string, servedAt int) {
+	for id, stamp := range a.server.stamps {
+		if a.lostRows && id.Collection == collection && stamp > servedAt {
+			a.server.doubtful[id] = true
+		}
 	}
 }
 
