@@ -1,5 +1,6 @@
 // Each comparison times `ours` and its rivals in turn. `faster` is the least
 // speed-up over the fastest rival that meets the target; `within` the most slow-down.
+// `floor` is no rival: it shows what TanStack DB and IndexedDB cost on their own.
 import { sleep } from './page/shared.js'
 
 const OFFLINE = 'offline-transactions'
@@ -11,20 +12,23 @@ export function comparisons(rig, sqlite) {
     Object.fromEntries(['ours', ...libraries].map((library) => [library, measure(library)]))
   const same = (libraries, name, options) => each(libraries, (library) => run(library, name, options))
 
-  /** Prepares a store in one page, and times the next page from the start of its load. */
-  const afterRestart = (library, prepare, job) => async () => {
+  async function prepared(library, job) {
     const first = await rig.tab(library)
-    await first.run(...prepare)
+    await first.run(...job)
     await sleep(500)
     await first.page.close()
+  }
+  /** Prepares a store in one page, and times the next page from the start of its load. */
+  const afterRestart = (library, prepare, job) => async () => {
+    await prepared(library, prepare)
     return (await rig.tab(library, { job })).result()
   }
   const coldStart = (rows) =>
     each(['rxdb'], (library) => afterRestart(library, ['fill', { rows }], ['coldStart', { rows }]))
 
-  async function fromFollower() {
-    await (await rig.tab('ours')).run('idle', { rows: 100, online: true })
-    return run('ours', 'one')()
+  const fromFollower = (library) => async () => {
+    await (await rig.tab(library)).run('idle', { rows: 100, online: true })
+    return run(library, 'one')()
   }
 
   /** Closes the tab that holds a lock, and times the next holder from the first one's pagehide. */
@@ -53,11 +57,15 @@ export function comparisons(rig, sqlite) {
 
   const onSqlite = (name) => async () => run('ours', name, { writes: 1000, store: 'sqlite' }, await sqlite())()
   const overHttp = (scheme) => run('ours', 'deliver', { writes: 500, rows: 500, url: '/rows' }, { scheme })
-  const longest = { '50 ms': async () => 50 }
+  const longestTask = (name, options, prepare) => async () => {
+    if (prepare) await prepared('ours', prepare)
+    return (await rig.tab('ours')).longestTask(name, options)
+  }
+  const longest = { 'the limit': async () => 50 }
 
   return [
-    { name: '1,000 offline writes, until saved', faster: 1.5, ...same([OFFLINE, 'rxdb'], 'save', { writes: 1000 }) },
-    { name: '5,000 offline writes, until saved', faster: 2.5, ...same([OFFLINE, 'rxdb'], 'save', { writes: 5000 }) },
+    { name: '1,000 offline writes, until saved', faster: 1.5, ...same([OFFLINE, 'rxdb', 'floor'], 'save', { writes: 1000 }) },
+    { name: '5,000 offline writes, until saved', faster: 2.5, ...same([OFFLINE, 'rxdb', 'floor'], 'save', { writes: 5000 }) },
     {
       name: '500 rows delivered, a request each',
       faster: 14,
@@ -73,8 +81,8 @@ export function comparisons(rig, sqlite) {
       faster: 4,
       ...same(['rxdb'], 'deliver', { writes: 1000, rows: 1000, batch: 100 }),
     },
-    { name: 'One write online, in the leader', within: 1.1, ...same([OFFLINE], 'one') },
-    { name: 'One write online, in a follower', within: 1.2, ...same([OFFLINE], 'one'), ours: fromFollower },
+    { name: 'One write online, in the leader', within: 1.1, ...same([OFFLINE, 'floor'], 'one') },
+    { name: 'One write online, in a follower', within: 1.2, ...same([OFFLINE], 'one'), ...each(['floor'], fromFollower) },
     {
       name: 'Reload with 5,000 unsent writes, until on screen',
       faster: 2,
@@ -110,19 +118,19 @@ export function comparisons(rig, sqlite) {
     {
       name: 'Longest task, draining 10,000 Entries',
       within: 1,
-      ours: run('ours', 'drainTask', { size: 10_000 }),
+      ours: longestTask('drainTask', { size: 10_000 }),
       ...longest,
     },
     {
       name: 'Longest task, draining 10,000 in batches',
       within: 1,
-      ours: run('ours', 'drainTask', { size: 10_000, batch: 100 }),
+      ours: longestTask('drainTask', { size: 10_000, batch: 100 }),
       ...longest,
     },
     {
       name: 'Longest task, starting with 10,000 Entries',
       within: 1,
-      ours: afterRestart('ours', ['save', { writes: 10_000 }], ['startTask', { size: 10_000 }]),
+      ours: longestTask('startTask', { size: 10_000 }, ['save', { writes: 10_000 }]),
       ...longest,
     },
   ]

@@ -14,7 +14,7 @@ const root = join(import.meta.dirname, '..')
 async function bundle(library) {
   // offline-transactions runs on the TanStack DB that it depends on, which is installed here.
   const alias =
-    library === 'ours'
+    library === 'ours' || library === 'floor'
       ? { '@tanstack/db': '@tanstack/db', 'wasm-outbox': './dist/index.js', 'wasm-outbox/sqlite': './dist/sqlite.js' }
       : {}
   const { outputFiles } = await build({
@@ -44,7 +44,7 @@ const page = (library) => `<!doctype html><script>
 export async function startRig() {
   const scratch = mkdtempSync(join(tmpdir(), 'outbox-bench-'))
   const files = new Map([['/outbox.wasm', ['application/wasm', readFileSync(join(root, 'dist/outbox.wasm'))]]])
-  for (const library of ['ours', 'offline-transactions', 'rxdb']) {
+  for (const library of ['ours', 'floor', 'offline-transactions', 'rxdb']) {
     files.set(`/${library}.js`, ['text/javascript', await bundle(library)])
     files.set(`/${library}`, ['text/html', page(library)])
   }
@@ -77,6 +77,18 @@ export async function startRig() {
       page,
       result: () => page.evaluate(() => globalThis.result),
       run: (name, options = {}) => page.evaluate(([name, options]) => globalThis.work[name](options), [name, options]),
+      /** Runs a job, and returns the longest task that the page ran after its mark. */
+      async longestTask(name, options) {
+        await context.browser().startTracing(page, { categories: ['toplevel', 'blink.user_timing'] })
+        await this.run(name, options)
+        const { traceEvents } = JSON.parse(await context.browser().stopTracing())
+        const mark = traceEvents.find((event) => event.name === 'watched')
+        const tasks = traceEvents.filter(
+          ({ pid, tid, ts, dur }) => pid === mark.pid && tid === mark.tid && ts + dur > mark.ts,
+        )
+        if (process.env.TASKS) console.log(tasks.filter(t=>t.dur>25000&&/RunTask/.test(t.name)).map(t=>`@${((t.ts-mark.ts)/1000).toFixed(0)} ${(t.dur/1000).toFixed(0)}/${(t.tdur/1000).toFixed(0)} ${t.args.src_func??''}`).join(', '))
+        return tasks.reduce((longest, { dur }) => Math.max(longest, dur), 0) / 1000
+      },
       megabytes: () =>
         page.evaluate(() => {
           globalThis.gc()

@@ -1,6 +1,7 @@
 import type { SyncConfigRes } from '@tanstack/db'
 import { Demands } from './demands.js'
-import { type Engine, guarded } from './engine.js'
+import type { Engine } from './engine.js'
+import { guarded } from './errors.js'
 import { type Route, versionOf } from './handlers.js'
 import { type CollectionUpdate, encode, Message, type RowChange, readRows } from './protocol.js'
 import { Screen } from './screen.js'

@@ -1,4 +1,4 @@
-import { OutboxError } from './errors.js'
+import { guarded, OutboxError } from './errors.js'
 import { gather, same } from './gather.js'
 import { load, type Send } from './load.js'
 import { migrate } from './migrate.js'
@@ -115,16 +115,5 @@ export class Engine {
       }
     }
     this.updating = false
-  }
-}
-
-/** Runs the app's listeners. What they throw is reported, and must not stop the Outbox. */
-export function guarded(run: () => void): void {
-  try {
-    run()
-  } catch (error) {
-    queueMicrotask(() => {
-      throw error
-    })
   }
 }

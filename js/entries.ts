@@ -1,5 +1,5 @@
 import { type Collection, createCollection } from '@tanstack/db'
-import { guarded } from './engine.js'
+import { guarded } from './errors.js'
 import { revive, type Update } from './protocol.js'
 import { publish } from './screen.js'
 import type { SyncParams } from './tanstack.js'

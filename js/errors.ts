@@ -43,3 +43,14 @@ export function invalid(message: string): OutboxError {
 export function closed(): OutboxError {
   return new OutboxError('closed', 'The Outbox is closed, so this was not saved. Create a new Outbox.')
 }
+
+/** Runs the app's listeners. What they throw is reported, and must not stop the Outbox. */
+export function guarded(run: () => void): void {
+  try {
+    run()
+  } catch (error) {
+    queueMicrotask(() => {
+      throw error
+    })
+  }
+}

@@ -23,6 +23,15 @@ function privateScope(own: Scope): Scope {
   })
 }
 
+/** Starting Go takes most of what one task may. A hidden tab's timers can take a minute, so this is a message. */
+function nextTask(): Promise<void> {
+  const { port1, port2 } = new MessageChannel()
+  port2.postMessage(null)
+  return new Promise((resolve) => {
+    port1.onmessage = (): void => resolve(port1.close())
+  })
+}
+
 /** Runs a Go program with some globals of its own, until its main first waits. Any other module does nothing. */
 export async function runGo(
   module: WebAssembly.Module,
@@ -56,4 +65,5 @@ export async function runGo(
   go.env = { GOGC: '400' }
   const instance = await WebAssembly.instantiate(module, go.importObject).catch(() => undefined)
   if (instance) go.run(instance).catch(die)
+  await nextTask()
 }

@@ -1,7 +1,7 @@
 import { safeRandomUUID } from '@tanstack/db'
 import { Direct } from './direct.js'
 import { Durable } from './durable.js'
-import { guarded } from './engine.js'
+import { guarded } from './errors.js'
 import { check, OUTBOX } from './options.js'
 import { ignore } from './tanstack.js'
 import type { Outbox, OutboxOptions, OutboxStatus } from './types.js'

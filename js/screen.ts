@@ -1,4 +1,4 @@
-import { guarded } from './engine.js'
+import { guarded } from './errors.js'
 import type { RowChange } from './protocol.js'
 import type { SyncParams } from './tanstack.js'
 import type { Key, Row } from './types.js'

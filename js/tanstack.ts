@@ -8,7 +8,7 @@ import {
   type Transaction,
   withCollectionSyncConfigFactory,
 } from '@tanstack/db'
-import { guarded } from './engine.js'
+import { guarded } from './errors.js'
 import type { Key, Row } from './types.js'
 import { isPlain, withoutVirtual } from './values.js'
 

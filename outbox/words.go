@@ -306,6 +306,7 @@ func (t *Tab) keepWords(op *words, tb *table) {
 			for i, row := range tb.order {
 				op.rows[i] = row.StoredRow
 			}
+			t.words.drop(tb.name) // a source often gives its rows first, and says after that they are all
 			t.keepWords(op, tb)
 			return
 		}
@@ -331,5 +332,11 @@ type wordQueue struct {
 }
 
 func (q *wordQueue) all() []*words { return slices.Concat(q.checked, q.checking, q.unchecked) }
+
+func (q *wordQueue) drop(collection string) {
+	for _, ops := range []*[]*words{&q.unchecked, &q.checking, &q.checked} {
+		*ops = slices.DeleteFunc(*ops, func(op *words) bool { return op.collection == collection })
+	}
+}
 
 func (q *wordQueue) empty() bool { return len(q.unchecked)+len(q.checking)+len(q.checked) == 0 }

@@ -6,23 +6,12 @@ import { median, range, row, shownAt, sleep, source, timed, wallTime } from './s
 
 const settled = (transactions) => Promise.all(transactions.map((transaction) => transaction.when('settled')))
 
-/** The longest that the page went without running a task. */
-function watchTasks() {
-  const { port1, port2 } = new MessageChannel()
-  let last = performance.now()
-  let longest = 0
-  port1.onmessage = () => {
-    const now = performance.now()
-    longest = Math.max(longest, now - last)
-    last = now
-    port2.postMessage(null)
-  }
-  port2.postMessage(null)
-  return async () => {
-    await sleep(50)
-    port1.close()
-    return longest
-  }
+/** Marks the stretch whose tasks count. It lasts until the log has been compacted. */
+async function watched(work) {
+  await sleep(0)
+  performance.mark('watched')
+  await work()
+  await sleep(5000)
 }
 
 export function wideWorkloads(start, open) {
@@ -121,19 +110,19 @@ export function wideWorkloads(start, open) {
       const client = await open({ rows: size, batch })
       const writes = range(size, (at) => client.edit(`row-${at}`, 1))
       await Promise.all(writes.map((write) => write.saved))
+      const delivered = client.delivered(writes)
       await sleep(500)
-      const longest = watchTasks()
-      client.connect()
-      await client.delivered(writes)
-      return longest()
+      await watched(() => {
+        client.connect()
+        return delivered
+      })
     },
-    async startTask({ size }) {
-      const longest = watchTasks()
-      const { outbox } = start()
-      const todos = createCollection(outbox.collectionOptions(source('todos'), {}))
-      await shownAt(todos, () => todos.size === size)
-      return longest()
-    },
+    startTask: ({ size }) =>
+      watched(() => {
+        const { outbox } = start()
+        const todos = createCollection(outbox.collectionOptions(source('todos'), {}))
+        return shownAt(todos, () => todos.size === size)
+      }),
     async saveInOpenTab({ writes }) {
       const made = range(writes, (at) => globalThis.app.edit(`row-${at}`, 1))
       await Promise.all(made.map((write) => write.saved))
