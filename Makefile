@@ -28,7 +28,7 @@ INLINING := -gcflags=all=-l -gcflags=runtime=-B -gcflags=internal/runtime/...=-B
 dist/outbox.wasm: $(GO_SOURCES) wasm_exec.js
 	rm -f $@
 	$(WASM) go build -trimpath $(INLINING) -ldflags='-s -w -X main.release=$(RELEASE)' -o $@ ./cmd/wasm
-	node scripts/join-segments.mjs $@
+	node scripts/shrink-data.mjs $@
 
 dist/index.js: $(SHIM_SOURCES) dist/outbox.wasm | node_modules/.package-lock.json
 	node scripts/build.mjs '$(RELEASE)'

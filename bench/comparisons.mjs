@@ -64,8 +64,16 @@ export function comparisons(rig, sqlite) {
   const longest = { 'the limit': async () => 50 }
 
   return [
-    { name: '1,000 offline writes, until saved', faster: 1.5, ...same([OFFLINE, 'rxdb', 'floor'], 'save', { writes: 1000 }) },
-    { name: '5,000 offline writes, until saved', faster: 2.5, ...same([OFFLINE, 'rxdb', 'floor'], 'save', { writes: 5000 }) },
+    {
+      name: '1,000 offline writes, until saved',
+      faster: 1.5,
+      ...same([OFFLINE, 'rxdb', 'floor'], 'save', { writes: 1000 }),
+    },
+    {
+      name: '5,000 offline writes, until saved',
+      faster: 2.5,
+      ...same([OFFLINE, 'rxdb', 'floor'], 'save', { writes: 5000 }),
+    },
     {
       name: '500 rows delivered, a request each',
       faster: 14,
@@ -82,7 +90,12 @@ export function comparisons(rig, sqlite) {
       ...same(['rxdb'], 'deliver', { writes: 1000, rows: 1000, batch: 100 }),
     },
     { name: 'One write online, in the leader', within: 1.1, ...same([OFFLINE, 'floor'], 'one') },
-    { name: 'One write online, in a follower', within: 1.2, ...same([OFFLINE], 'one'), ...each(['floor'], fromFollower) },
+    {
+      name: 'One write online, in a follower',
+      within: 1.2,
+      ...same([OFFLINE], 'one'),
+      ...each(['floor'], fromFollower),
+    },
     {
       name: 'Reload with 5,000 unsent writes, until on screen',
       faster: 2,

@@ -38,6 +38,8 @@ type Bridge struct {
 	Describe func(thrown outbox.Value) *outbox.Problem
 	// Persist asks for storage that is not evicted.
 	Persist func()
+	// Ready, if set, is told once, when stored rows are first on screen.
+	Ready func()
 	// Closed is told when the last Tab has been closed.
 	Closed func()
 
@@ -118,6 +120,10 @@ func (b *Bridge) open(number uint64, options Options) (start func(*outbox.Tab)) 
 			b.Persist()
 		}
 		b.Publish(encodeUpdate(number, &update))
+		if ready := b.Ready; ready != nil && update.Status != nil && update.Status.Ready {
+			b.Ready = nil
+			ready()
+		}
 		if s.closeTicket != 0 && slices.ContainsFunc(update.Done, func(done outbox.Done) bool { return done.Ticket == s.closeTicket }) {
 			b.handOver(s)
 		}

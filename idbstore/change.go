@@ -6,6 +6,7 @@ import (
 	"errors"
 	"syscall/js"
 
+	"github.com/wasm-outbox/wasm-outbox/jscall"
 	"github.com/wasm-outbox/wasm-outbox/outbox"
 )
 
@@ -131,15 +132,37 @@ func (s *Store) Reset(life outbox.Life, after uint64) (outbox.Tail, error) {
 	return tail, err
 }
 
-// Compact implements [outbox.Store].
+// putsPerTask keeps the cloning of a large snapshot from freezing the page.
+const putsPerTask = 5
+
+// Compact implements [outbox.Store]. A transaction lasts as long as each
+// result is answered with another request.
 func (s *Store) Compact(life outbox.Life, through uint64, pages []outbox.Record) error {
-	return s.compact(life, func(log js.Value) {
-		log.Call("delete", keyRange("upperBound", through, false))
-		for i, page := range pages {
-			stored := s.pack(page)
-			stored.Set("at", keyOf(outbox.Address{Seq: through, Page: i + 1}))
-			log.Call("put", stored)
+	var log js.Value
+	var putMore js.Func
+	put := 0
+	putSome := func() {
+		var request js.Value
+		for end := min(put+putsPerTask, len(pages)); put < end; put++ {
+			stored := s.pack(pages[put])
+			stored.Set("at", keyOf(outbox.Address{Seq: through, Page: put + 1}))
+			request = log.Call("put", stored)
 		}
+		if put < len(pages) {
+			request.Set("onsuccess", putMore)
+		}
+	}
+	putMore = js.FuncOf(func(js.Value, []js.Value) any {
+		if jscall.Try(putSome) != nil {
+			_ = jscall.Try(func() { log.Get("transaction").Call("abort") })
+		}
+		return nil
+	})
+	defer putMore.Release()
+	return s.compact(life, func(store js.Value) {
+		log, put = store, 0
+		log.Call("delete", keyRange("upperBound", through, false))
+		putSome()
 	})
 }
 

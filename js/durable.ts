@@ -191,7 +191,8 @@ export class Durable implements Owner, EngineListener {
       const write = collection[method].bind(collection) as (...args: unknown[]) => Transaction
       collection[method] = (first: unknown, ...rest: unknown[]) => {
         const subject = method === 'insert' ? first : follow(first)
-        if (method === 'update') for (const key of [subject].flat()) markBlobs(collection.get(key as Key))
+        if (method === 'update')
+          for (const key of Array.isArray(subject) ? subject : [subject]) markBlobs(collection.get(key as Key))
         return this.#submitter.inTurn(() => write(subject, ...rest))
       }
     }

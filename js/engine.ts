@@ -72,7 +72,7 @@ export class Engine {
   /** Starts a command, whose fields the caller adds at once. */
   command(name: Command): Message {
     if (this.failure) return new Message()
-    if (!this.#queue.text) queueMicrotask(() => this.flush())
+    if (!this.#queue.fields.length) queueMicrotask(() => this.flush())
     return this.#queue.put(name)
   }
 
@@ -84,10 +84,10 @@ export class Engine {
   }
 
   flush(): void {
-    const { text, values } = this.#queue
-    if (!text || !this.running) return
+    const message = this.#queue
+    if (!message.fields.length || !this.running) return
     this.#queue = new Message()
-    this.#send?.(text, values)
+    this.#send?.(message.text, message.values)
   }
 
   fail(error: OutboxError): void {

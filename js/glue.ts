@@ -62,7 +62,7 @@ export async function runGo(
   }
   go.exit = (): void => die()
   // Fewer collections of a heap that is small beside the rows.
-  go.env = { GOGC: '400' }
+  go.env = { GOGC: '250' }
   const instance = await WebAssembly.instantiate(module, go.importObject).catch(() => undefined)
   if (instance) go.run(instance).catch(die)
   await nextTask()

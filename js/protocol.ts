@@ -30,12 +30,17 @@ const SEPARATOR = '\x1f'
 
 /** Fields of text, and the values that they refer to. */
 export class Message {
-  text = ''
+  /** Joined only when they cross: adding to a string would leave the collector a node for each. */
+  fields: unknown[] = []
   values: unknown[] = []
+
+  get text(): string {
+    return this.fields.join(SEPARATOR) + SEPARATOR
+  }
 
   /** Adds whole numbers, booleans, and text that has no control characters. */
   put(...fields: (string | number | boolean | undefined)[]): this {
-    for (const field of fields) this.text += (field === true ? 1 : field === false ? 0 : (field ?? '')) + SEPARATOR
+    for (const field of fields) this.fields.push(typeof field === 'boolean' ? +field : field)
     return this
   }
 
@@ -46,7 +51,7 @@ export class Message {
 
   list(fields: Set<string>): this {
     this.put(fields.size)
-    for (const field of fields) this.text += field + SEPARATOR
+    for (const field of fields) this.fields.push(field)
     return this
   }
 
@@ -57,7 +62,7 @@ export class Message {
   }
 
   append(other: Message): void {
-    this.text += other.text
+    for (const field of other.fields) this.fields.push(field)
     for (const value of other.values) this.values.push(value)
   }
 }

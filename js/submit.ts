@@ -1,6 +1,6 @@
 import { deepEquals, type PendingMutation, type Transaction } from '@tanstack/db'
 import type { Attachment } from './attachment.js'
-import type { Engine } from './engine.js'
+import type { Engine, Waiter } from './engine.js'
 import { closed, invalid } from './errors.js'
 import type { Route } from './handlers.js'
 import { encode, Message } from './protocol.js'
@@ -144,14 +144,7 @@ export class Submitter {
     }
 
     // Nothing throws from here on. The command is queued before listeners run, since they may write too.
-    const gone = new Promise((resolve, reject) => {
-      const saved = (): void => {
-        const waiting = this.#saving.get(transaction)
-        this.#saving.set(transaction, true)
-        if (waiting !== true) for (const tell of waiting ?? []) tell()
-      }
-      engine.call('submit', { saved, resolve, reject }).put(!engine.updating).append(drafts)
-    })
+    const gone = this.#ask(transaction, drafts)
     for (const [attachment, key, row] of shown) {
       if (!engine.running) attachment.written.add(key)
       attachment.screen.stage(key, row, true)
@@ -160,6 +153,21 @@ export class Submitter {
     const tracked = this.#tracked.push(transaction)
     if (tracked === 1) queueMicrotask(() => this.handOff())
     if (tracked === HAND_OFF_GROUP) this.handOff()
+    return gone
+  }
+
+  /** Apart from `submit`, whose variables these closures would keep alive for as long as the write waits. */
+  #ask(transaction: Transaction, drafts: Message): Promise<unknown> {
+    let waiter!: Waiter
+    const saved = (): void => {
+      const waiting = this.#saving.get(transaction)
+      this.#saving.set(transaction, true)
+      if (waiting !== true) for (const tell of waiting ?? []) tell()
+    }
+    const gone = new Promise((resolve, reject) => {
+      waiter = { saved, resolve, reject }
+    })
+    this.#engine.call('submit', waiter).put(!this.#engine.updating).append(drafts)
     return gone
   }
 

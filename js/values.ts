@@ -27,8 +27,9 @@ const BLOB = Symbol('blob')
 
 /** Visits what lies at any depth in plain objects, arrays, Sets and Maps. Field names count, and are told apart. */
 function walk(value: unknown, visit: (leaf: unknown, isName?: boolean) => void, seen = new Set()): void {
-  if (typeof value === 'object' && seen.size === seen.add(value).size) return
-  if (isPlain(value)) {
+  if (typeof value !== 'object') visit(value)
+  else if (seen.size === seen.add(value).size) return
+  else if (isPlain(value)) {
     for (const name in value) {
       visit(name, true)
       walk(value[name], visit, seen)

@@ -135,9 +135,13 @@ func (t *Tab) load(tail *Tail, done func()) {
 	var next func()
 	next = func() {
 		for size := 0; len(records) > 0 && t.out.Fatal == nil; records = records[1:] {
-			if size += len(records[0].Head); size > loadSlice && p.mayYield {
+			if size += len(records[0].Head); size > loadSlice && p.mayYield && p.next == nil {
 				p.mayYield = false
-				t.set(&t.loading, 0, next)
+				t.set(&t.slicing, 0, next)
+				return
+			}
+			if p.unpack(records[0]) && len(records[0].Head) > loadSlice {
+				t.set(&t.slicing, 0, next) // a large record takes one task to read, and one to apply
 				return
 			}
 			p.mayYield = true
@@ -157,10 +161,24 @@ type pass struct {
 	damaged     bool // a record that may have held Entries could not be read
 	gap         bool // any record could not be read
 	mayYield    bool
+	next        *parcel // the next record, if it has been unpacked
+	nextErr     error
+}
+
+// unpack reads the next record, and reports whether that was still to do.
+func (p *pass) unpack(record Record) bool {
+	if p.next != nil {
+		return false
+	}
+	p.next, p.nextErr = unpack(record)
+	return true
 }
 
 func (p *pass) apply(t *Tab, record Record) {
-	parcel, err := unpack(record)
+	p.unpack(record)
+	parcel, err := p.next, p.nextErr
+	p.next = nil
+	t.upkeep.weigh(record)
 	switch {
 	case errors.Is(err, errNewerFormat):
 		t.abandon(&Failure{Code: CodeVersion, Message: "The store was written by a newer release of wasm-outbox, and is left as it is. Reload to get that release."})

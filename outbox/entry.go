@@ -143,6 +143,13 @@ func sortedKeys[K comparable, V any](m map[K]V, compare func(a, b K) int) (keys 
 	return keys
 }
 
+// reserve makes room in an empty map that is about to take many, and would otherwise grow many times.
+func reserve[K comparable, V any](m *map[K]V, n int) {
+	if len(*m) == 0 && n > 8 {
+		*m = make(map[K]V, n)
+	}
+}
+
 // A flight is sealed: whenever it flies, it has this id and these members.
 type flight struct {
 	id         ID

@@ -65,10 +65,14 @@ func (l *ledger) ledBy(h *header) bool {
 	return h.term != 0 && h.term == l.term && h.writer == l.leader
 }
 
-func (l *ledger) sorted() []*entry {
+func (l *ledger) sorted() []*entry { return l.sortedWhere(func(*entry) bool { return true }) }
+
+func (l *ledger) sortedWhere(wanted func(*entry) bool) []*entry {
 	entries := make([]*entry, 0, len(l.entries))
 	for _, e := range l.entries {
-		entries = append(entries, e)
+		if wanted(e) {
+			entries = append(entries, e)
+		}
 	}
 	slices.SortFunc(entries, byOrder)
 	return entries

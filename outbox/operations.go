@@ -30,6 +30,8 @@ func (op *enqueue) code(c *codec) {
 func (op *enqueue) apply(t *Tab, h *header) {
 	// A tab's own writes are on its screen already.
 	t.view.onScreen = h.own
+	reserve(&t.ledger.entries, len(op.entries))
+	reserve((*map[slot]*queue)(&t.ledger.index), len(op.entries))
 	for _, e := range op.entries {
 		if t.ledger.entries[e.id] == nil {
 			if e.version = h.version; h.own {

@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// settleLimit bounds what one commit settles, and so one task's work.
+	// settleLimit bounds what one commit settles or launches, and so one task's work.
 	settleLimit = 400
 	// With this many Lanes ready for each request in the air, the next ones are
 	// sealed ahead. With fewer they stay open, so that later writes fold in.
@@ -42,7 +42,7 @@ func (d *drainer) plan() *plan {
 	if p.backlog < len(d.backlog) {
 		return p
 	}
-	for cancels := 0; cancels < settleLimit && d.room() > 0; {
+	for size := 0; size < settleLimit && d.room() > 0; {
 		head, from := d.choose()
 		if head == nil {
 			break
@@ -52,9 +52,8 @@ func (d *drainer) plan() *plan {
 		if op, isLaunch := next.op.(*launch); isLaunch {
 			d.take(op)
 			next.probe = d.usePermit()
-		} else {
-			cancels++
 		}
+		size += len(next.heads)
 		p.departures = append(p.departures, next)
 	}
 	if len(p.first)+len(p.departures) > 0 {

@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"cmp"
 	"errors"
 	"time"
 )
@@ -29,7 +30,7 @@ type pump struct {
 	wordsTurn bool
 	failures  int
 	pause     alarm
-	loading   alarm
+	slicing   alarm // for the next slice of a load or a snapshot
 	squeeze   squeeze
 }
 
@@ -174,17 +175,20 @@ func (t *Tab) appendChanges() bool {
 }
 
 func (t *Tab) takeWrites(c *commit) (entries []*entry) {
+	if len(t.unsaved) == 0 {
+		return nil
+	}
 	limit := groupLimit
 	if t.squeeze.group > 0 {
 		limit = t.squeeze.group
 	}
-	based := map[slot]bool{}
 	for len(t.unsaved) > 0 && (c.writes == nil || len(entries)+len(t.unsaved[0].entries) <= limit) {
 		c.writes, entries = append(c.writes, t.unsaved[0]), append(entries, t.unsaved[0].entries...)
 		t.unsaved = t.unsaved[1:]
 	}
+	based, now := make(map[slot]bool, len(entries)), t.now()
 	for _, e := range entries {
-		if e.isAction() {
+		if e.createdAt = cmp.Or(e.createdAt, now); e.isAction() {
 			continue
 		}
 		// The first in a Lane is enough: it hands its base on when it leaves.
@@ -213,6 +217,7 @@ func (t *Tab) appendWords() bool {
 func (t *Tab) append(c *commit) {
 	t.sending = c
 	life, after, began, record := t.life, t.position, t.beginLook(), c.pack()
+	t.upkeep.weigh(record)
 	t.callStore(func() (Tail, error) { return t.env.Store.Append(life, after, record) }, func(tail Tail, err error) {
 		t.wantsLook = t.wantsLook || err != nil
 		switch {
@@ -255,6 +260,7 @@ func (t *Tab) unsend() {
 func (t *Tab) stored(seq uint64) {
 	c := t.sending
 	t.sending, t.failures = nil, 0
+	reserve(&t.waiting, len(c.writes))
 	for _, s := range c.writes {
 		t.saved(s, seq)
 	}

@@ -3,9 +3,9 @@ package outbox
 // pageSize bounds what one damaged record can take with it.
 const pageSize = 1000
 
-// snapshot packs the ledger and, if asked, the Replica into pages that stand in
+// snapshot lays the ledger and, if asked, the Replica out in pages that stand in
 // for the log so far. Every page repeats the globals, so that any can be lost.
-func (t *Tab) snapshot(withReplica bool) (pages []Record, ledgerPages int) {
+func (t *Tab) snapshot(withReplica bool) (pages []parcel, ledgerPages int) {
 	l := t.ledger
 	var ops []operation
 	for _, e := range l.sorted() {
@@ -21,8 +21,7 @@ func (t *Tab) snapshot(withReplica bool) (pages []Record, ledgerPages int) {
 	h := t.header()
 	h.ledgerPages = len(ops)/pageSize + 1
 	addPage := func(ops ...operation) {
-		page := parcel{h, append([]operation{&restoreGlobals{l.globals}}, ops...)}
-		pages = append(pages, page.pack())
+		pages = append(pages, parcel{h, append([]operation{&restoreGlobals{l.globals}}, ops...)})
 	}
 	for page := range h.ledgerPages {
 		addPage(ops[page*pageSize : min(len(ops), (page+1)*pageSize)]...)
@@ -35,6 +34,21 @@ func (t *Tab) snapshot(withReplica bool) (pages []Record, ledgerPages int) {
 		}
 	}
 	return pages, h.ledgerPages
+}
+
+// pagesPerTask keeps the packing of a large snapshot from freezing the page.
+const pagesPerTask = 4
+
+// packPages holds the pump until it calls done, so the ledger stays as it is.
+func (t *Tab) packPages(pages []parcel, packed []Record, done func([]Record)) {
+	for range min(pagesPerTask, len(pages)-len(packed)) {
+		packed = append(packed, pages[len(packed)].pack())
+	}
+	if t.busy = len(packed) < len(pages); t.busy {
+		t.set(&t.slicing, 0, func() { t.packPages(pages, packed, done) })
+	} else {
+		done(packed)
+	}
 }
 
 type restoreGlobals struct{ globals }

@@ -274,3 +274,18 @@ func TestATabThatSleptThroughACompactionLearnsEachOutcome(t *testing.T) {
 	sleeper.wantEnd(turnedDown, outbox.CodeRejected, 0)
 	sleeper.wantEnd(dropped, outbox.CodeDiscarded, 0)
 }
+
+func TestOneLargeTransactionIsRewrittenAsPages(t *testing.T) {
+	const writes = 10_000
+	s := newScript(t)
+	tab := s.open(outbox.Config{Offline: true})
+	tab.insert(0, writes)
+	s.Advance(time.Second)
+	wantEqual(t, "rows after a reload", len(s.open(outbox.Config{Offline: true}).Rows), writes)
+
+	s.Advance(10 * time.Second)
+	for _, record := range s.stored().Records {
+		wantBetween(t, "values in a record", len(record.Values), 0, 1000)
+	}
+	wantEqual(t, "rows after a reload", len(s.open(outbox.Config{Offline: true}).Rows), writes)
+}

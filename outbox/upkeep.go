@@ -36,6 +36,11 @@ func (u *upkeep) count(at Address, cache bool) {
 	}
 }
 
+// weigh asks for a compaction after a record that would freeze every later start. Pages load in slices.
+func (u *upkeep) weigh(record Record) {
+	u.overdue = u.overdue || record.Page == 0 && len(record.Head) > 3*loadSlice
+}
+
 // tidy has the leader replace the log with a snapshot, when that is worth it.
 func (t *Tab) tidy() {
 	u := &t.upkeep
@@ -56,11 +61,14 @@ func (t *Tab) tidy() {
 }
 
 func (t *Tab) compact(withReplica bool) {
-	u := &t.upkeep
-	life, through := t.life, t.position
 	pages, ledgerPages := t.snapshot(withReplica)
 	// A compaction that fails is not tried again until there is new garbage.
-	u.garbage, u.overdue = 0, false
+	t.upkeep.garbage, t.upkeep.overdue = 0, false
+	t.packPages(pages, nil, func(packed []Record) { t.storeSnapshot(packed, ledgerPages, withReplica) })
+}
+
+func (t *Tab) storeSnapshot(pages []Record, ledgerPages int, withReplica bool) {
+	u, life, through := &t.upkeep, t.life, t.position
 	t.callStore(func() (Tail, error) { return Tail{}, t.env.Store.Compact(life, through, pages) }, func(_ Tail, err error) {
 		switch {
 		case err == nil:

@@ -166,14 +166,15 @@ func (t *Tab) keysOf(tb *table) []string {
 		keys[i] = row.Key
 	}
 	seen := map[string]bool{}
+	unconfirmed := func(write Write) bool { return write.Collection == tb.name && tb.rows[write.Key] == nil }
 	add := func(e *entry) {
 		for _, write := range e.shown {
-			if write.Collection == tb.name && tb.rows[write.Key] == nil && !seen[write.Key] {
+			if unconfirmed(write) && !seen[write.Key] {
 				seen[write.Key], keys = true, append(keys, write.Key)
 			}
 		}
 	}
-	for _, e := range t.ledger.sorted() {
+	for _, e := range t.ledger.sortedWhere(func(e *entry) bool { return slices.ContainsFunc(e.shown, unconfirmed) }) {
 		add(e)
 	}
 	t.eachUnsaved(add)

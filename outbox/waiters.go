@@ -40,10 +40,9 @@ type waiters struct {
 func (t *Tab) Submit(ticket Ticket, drafts []Draft, onScreen bool) {
 	t.call(ticket, func() {
 		s := &submission{ticket: ticket, left: len(drafts), basis: t.position, entries: make([]*entry, len(drafts))}
-		now := t.now()
 		var refusal *Failure
 		for i, draft := range drafts {
-			e := &entry{Draft: draft, id: t.env.NewID(), createdAt: now, shown: draft.Writes}
+			e := &entry{Draft: draft, id: t.env.NewID(), shown: draft.Writes}
 			s.entries[i] = e
 			if !onScreen || !t.opened {
 				t.writesChanged(e.shown)

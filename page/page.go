@@ -59,6 +59,19 @@ func Watch(current func() Listener, connectivity bool) (stop func()) {
 	}
 }
 
+// WhenIdle calls back once the page has nothing else to do, and never where the browser cannot tell.
+func WhenIdle(call func()) {
+	_ = jscall.Try(func() {
+		var listener js.Func
+		listener = js.FuncOf(func(js.Value, []js.Value) any {
+			listener.Release()
+			call()
+			return nil
+		})
+		js.Global().Get("requestIdleCallback").Invoke(listener)
+	})
+}
+
 // Persist asks the browser not to evict this site's storage. It may say no.
 func Persist() {
 	_ = jscall.Try(func() {

@@ -5,7 +5,7 @@ import { brotliCompressSync, constants } from 'node:zlib'
 const check = process.argv.includes('--check')
 // The best Brotli takes ten seconds on the wasm, so an ordinary build prints the raw size.
 const params = { [constants.BROTLI_PARAM_QUALITY]: 11, [constants.BROTLI_PARAM_LGWIN]: 24 }
-const kilobytes = (bytes) => `${(bytes / 1000).toFixed(1)} KB`
+const kilobytes = (bytes) => `${(bytes / 1000).toFixed(2)} KB`
 
 for (const [name, content, budget] of [
   ['outbox.wasm', readFileSync('dist/outbox.wasm'), 850_000],

@@ -31,7 +31,12 @@ async function open({ rows, online }) {
     navigator.locks.request('floor', { ifAvailable: true }, (lock) => new Promise(() => resolve(!!lock))),
   )
   const send = () => sleep(HANDLER_MS).then(() => log.append('settled'))
-  if (leads) doorbell.onmessage = () => log.readLast().then(send).then(() => doorbell.postMessage(null))
+  if (leads)
+    doorbell.onmessage = () =>
+      log
+        .readLast()
+        .then(send)
+        .then(() => doorbell.postMessage(null))
   const deliver = () => {
     if (leads) return send()
     doorbell.postMessage(null)

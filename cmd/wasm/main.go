@@ -12,6 +12,7 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/jsvalue"
 	"github.com/wasm-outbox/wasm-outbox/outbox"
 	"github.com/wasm-outbox/wasm-outbox/page"
+	"github.com/wasm-outbox/wasm-outbox/rehearsal"
 	"github.com/wasm-outbox/wasm-outbox/thrown"
 )
 
@@ -44,6 +45,7 @@ func main() {
 			})
 		},
 		Persist: page.Persist,
+		Ready:   func() { page.WhenIdle(func() { rehearsal.Run(page.Clock{}, func(int) {}) }) },
 		Closed: func() {
 			stopWatching()
 			stopWatching = nil
