@@ -57,6 +57,7 @@ func (d *drainer) plan() *plan {
 		p.departures = append(p.departures, next)
 	}
 	if len(p.first)+len(p.departures) > 0 {
+		d.launchSuccessors(p)
 		d.sealAhead(p)
 	}
 	return p

@@ -283,3 +283,20 @@ func TestAWriteNeverMovesToTheKeyOfATempIDThatStartsAlike(t *testing.T) {
 		wantEqual(t, "the insert's key", s.sent[len(s.sent)-1].Flights[0].Key, row.Key)
 	}
 }
+
+func TestEachLinkOfAChainTakesOneCommit(t *testing.T) {
+	const links = 20
+	s := newScript(t)
+	tab := s.open(outbox.Config{})
+	drafts := make([]outbox.Draft, links)
+	for n := range drafts {
+		drafts[n] = fake.Draft(fold.Insert, todoID(n), fake.Row{})
+		drafts[n].Mentions = []outbox.Mention{outbox.MentionOf(todoID(n - 1).Key)}
+	}
+	before := len(s.stored().Records)
+	tab.wantEnd(tab.submit(drafts...), delivered, time.Second)
+	wantEqual(t, "commits, with one to save and one to launch the first", len(s.stored().Records)-before, links+2)
+	for n := 1; n < links; n++ {
+		wantBetween(t, "the time between two links", s.sent[n].at-s.sent[n-1].at, roundTrip, 2*roundTrip)
+	}
+}

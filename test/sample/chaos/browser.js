@@ -2,8 +2,25 @@
 import { chromium } from '@playwright/test'
 import { openApp } from '../fixtures.js'
 
-/** A tab that is paused inside a transaction holds up the others, so a pause has to end by itself. */
-const LONGEST_PAUSE = 15_000
+const LONGEST_PAUSE = 30_000
+
+/** Counts the transactions that have neither ended nor been told to commit. Until then IndexedDB holds up other tabs. */
+function countOpenTransactions() {
+  const { transaction } = IDBDatabase.prototype
+  globalThis.openTransactions = new Set()
+  IDBDatabase.prototype.transaction = function (...args) {
+    const token = {}
+    const end = () => openTransactions.delete(token)
+    openTransactions.add(token)
+    const begun = transaction.apply(this, args)
+    for (const event of ['complete', 'abort']) begun.addEventListener(event, end)
+    begun.commit = () => {
+      IDBTransaction.prototype.commit.call(begun)
+      end()
+    }
+    return begun
+  }
+}
 
 const statusOf = (tab) => tab.evaluate(() => sample.outbox.status)
 
@@ -12,8 +29,8 @@ export class Browser {
   errors = []
   /** The tabs that were harmed, whose writes may end in any way. */
   harmed = new WeakSet()
-  /** How often a paused leader was replaced, and how often a pause ran out with the others still held up. */
-  pauses = { takenOver: 0, ranOut: 0 }
+  /** How often a paused leader was replaced, and how often a pause fell inside a transaction and was moved on. */
+  pauses = { takenOver: 0, insideTransaction: 0 }
   #context
   #options
 
@@ -28,6 +45,7 @@ export class Browser {
     const { profile, launchOptions, server, saved } = this.#options
     if (!this.#context) {
       this.#context = await chromium.launchPersistentContext(profile, launchOptions)
+      await this.#context.addInitScript(countOpenTransactions)
       this.#context.on('weberror', (event) => this.errors.push(event.error().stack))
       this.#context.on('console', (message) => {
         const [, number] = /^saved (\d+)$/.exec(message.text()) ?? []
@@ -72,9 +90,15 @@ export class Browser {
     const session = await this.#context.newCDPSession(tab)
     await session.send('Debugger.enable')
     const { leader: led } = await statusOf(tab)
-    const paused = new Promise((resolve) => session.once('Debugger.paused', resolve))
-    await session.send('Debugger.pause')
-    await paused
+    for (;;) {
+      const paused = new Promise((resolve) => session.once('Debugger.paused', resolve))
+      await session.send('Debugger.pause')
+      await paused
+      const { result } = await session.send('Runtime.evaluate', { expression: 'openTransactions.size' })
+      if (!result.value) break
+      this.pauses.insideTransaction++
+      await session.send('Debugger.resume')
+    }
     let saved = false
     othersSaved.then(() => {
       saved = true
@@ -83,10 +107,10 @@ export class Browser {
       const others = await Promise.all(this.tabs.filter((other) => other !== tab).map(statusOf))
       const isLed = others.some(({ leader }) => leader)
       const isIdle = others.every(({ pending, inFlight, blocked }) => blocked === 'offline' || !(pending + inFlight))
-      const ranOut = Date.now() > end
-      if (!ranOut && !(saved && (isLed || isIdle))) continue
+      if (Date.now() > end)
+        throw new Error(`A hung tab held up the others (saved: ${saved}): ${JSON.stringify(others)}`)
+      if (!(saved && (isLed || isIdle))) continue
       this.pauses.takenOver += Number(led && isLed)
-      this.pauses.ranOut += Number(ranOut)
       break
     }
     await session.send('Debugger.resume')
