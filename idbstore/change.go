@@ -6,7 +6,6 @@ import (
 	"errors"
 	"syscall/js"
 
-	"github.com/wasm-outbox/wasm-outbox/jscall"
 	"github.com/wasm-outbox/wasm-outbox/outbox"
 )
 
@@ -78,30 +77,19 @@ func (s *Store) changeAndRead(life outbox.Life, after uint64, kind change, issue
 		})
 		return err
 	})
-	if err = s.orStale(life, err); err == nil {
+	err = s.orStale(life, err)
+	unread := isUnreadable(err)
+	if err == nil {
 		err = errorOf(records)
+		unread = err != nil
 	}
-	if isUnreadable(err) {
-		err = errors.Join(outbox.ErrUnsure, err) // Read knows how to get past it
+	if unread {
+		err = errors.Join(outbox.ErrUnsure, err) // the change may stand, and Read knows how to get past a bad record
 	}
 	if err == nil {
 		tail.Life, tail.Records = life, s.unpackAll(records)
 	}
 	return tail, err
-}
-
-func (s *Store) compact(life outbox.Life, issue func(log js.Value)) error {
-	return s.orStale(life, reconnecting(func() error {
-		db, err := s.data.connect()
-		if err != nil {
-			return err
-		}
-		outcome, err := s.guarded(db, life, compacting, func(tx js.Value) { issue(log(tx)) })
-		if err != nil {
-			return err
-		}
-		return <-outcome
-	}))
 }
 
 // Append implements [outbox.Store].
@@ -130,40 +118,6 @@ func (s *Store) Reset(life outbox.Life, after uint64) (outbox.Tail, error) {
 	})
 	tail.Life = next
 	return tail, err
-}
-
-// putsPerTask keeps the cloning of a large snapshot from freezing the page.
-const putsPerTask = 5
-
-// Compact implements [outbox.Store]. A transaction lasts as long as each
-// result is answered with another request.
-func (s *Store) Compact(life outbox.Life, through uint64, pages []outbox.Record) error {
-	var log js.Value
-	var putMore js.Func
-	put := 0
-	putSome := func() {
-		var request js.Value
-		for end := min(put+putsPerTask, len(pages)); put < end; put++ {
-			stored := s.pack(pages[put])
-			stored.Set("at", keyOf(outbox.Address{Seq: through, Page: put + 1}))
-			request = log.Call("put", stored)
-		}
-		if put < len(pages) {
-			request.Set("onsuccess", putMore)
-		}
-	}
-	putMore = js.FuncOf(func(js.Value, []js.Value) any {
-		if jscall.Try(putSome) != nil {
-			_ = jscall.Try(func() { log.Get("transaction").Call("abort") })
-		}
-		return nil
-	})
-	defer putMore.Release()
-	return s.compact(life, func(store js.Value) {
-		log, put = store, 0
-		log.Call("delete", keyRange("upperBound", through, false))
-		putSome()
-	})
 }
 
 // Drop implements [outbox.Store]. A guard takes room, so it

@@ -40,6 +40,8 @@ type Store struct {
 	// The store's ID cannot change under one connection, so it is read once for each.
 	id   string
 	idOf js.Value
+	// compacting is the transaction of a Compact that is running.
+	compacting js.Value
 }
 
 // New returns a user's store. name and user are JSON text.
@@ -138,8 +140,10 @@ func (s *Store) readUser(db js.Value, ifNone bool) (wait func() (other bool, err
 	}
 }
 
-// Disconnect implements [outbox.Store].
+// Disconnect implements [outbox.Store]. A compaction needs its page's tasks, and
+// would hold up every other tab for as long as this one is frozen.
 func (s *Store) Disconnect() {
+	_ = jscall.Try(func() { s.compacting.Call("abort") })
 	s.data.disconnect()
 	s.current.disconnect()
 }

@@ -4,6 +4,7 @@ package idbstore
 
 import (
 	"errors"
+	"slices"
 	"syscall/js"
 	"testing"
 	"time"
@@ -228,6 +229,35 @@ func TestThrowInMidCommitChangesNothing(t *testing.T) {
 		}
 		restore()
 		tab.Holds(0, "a")
+	}
+}
+
+func TestACompactionThatStopsHalfWayChangesNothing(t *testing.T) {
+	pages := storetest.Records(slices.Repeat([]string{"x"}, 3*putsPerTask)...)
+	for name, stop := range map[string]func(*testing.T, *Store){
+		"the wasm is dead": func(t *testing.T, _ *Store) {
+			jstest.Replace(t, "IDBObjectStore.prototype", "add", `function (value) {
+				return Object.defineProperty(original.call(this, value), 'onerror', { writable: true })
+			}`)
+		},
+		"the page is about to freeze": func(t *testing.T, store *Store) {
+			disconnect := js.FuncOf(func(js.Value, []js.Value) any { store.Disconnect(); return nil })
+			t.Cleanup(disconnect.Release)
+			jstest.Run(t, `(disconnect) => { globalThis.disconnect = disconnect }`, disconnect)
+			jstest.Replace(t, "IDBObjectStore.prototype", "delete", `function (range) {
+				return Object.assign(original.call(this, range), { onsuccess: disconnect })
+			}`)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			tab, store := connect(t)
+			seq := tab.Add("a")
+			stop(t, store)
+			if tab.Compact(tab.Life, seq, pages) == nil {
+				t.Error("Compact returned no error")
+			}
+			tab.Holds(0, "a")
+		})
 	}
 }
 

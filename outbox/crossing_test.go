@@ -144,3 +144,94 @@ func (t *tab) retry(id outbox.ID) outbox.Ticket {
 	t.Retry(ticket, id)
 	return ticket
 }
+
+// push gives the tab words from a source that cannot refetch, with its cursor.
+func (t *tab) push(at string, rows ...outbox.StoredRow) {
+	report := outbox.Report{Collection: todos, Pushed: true, AsOf: t.Position, AskedAt: t.script.Now()}
+	for _, row := range rows {
+		report.Words = append(report.Words, outbox.Word{StoredRow: row})
+	}
+	t.Hear(withCursor(report, at))
+}
+
+func (s *script) reload(user string) *tab {
+	s.Advance(time.Second)
+	return s.open(outbox.Config{User: user})
+}
+
+func TestAWordPushedJustBeforeTheReplyIsKept(t *testing.T) {
+	s := newScript(t)
+	s.backend = nil
+	tab := s.open(outbox.Config{})
+	write := tab.write(fold.Insert, todoID(1))
+	s.Advance(roundTrip)
+	tab.push("1", titled("1", "echo"))
+	s.Advance(roundTrip)
+	tab.push("2", titled("1", "final"))
+	s.Advance(time.Millisecond)
+	tab.Land(s.sent[0].Number, outbox.Reply{})
+	tab.wantEnd(write, delivered, time.Second)
+	wantEqual(t, "the row after a reload", s.reload("").titleOf(1), "final")
+}
+
+func TestAFirstListIsStoredOnce(t *testing.T) {
+	s := newScript(t)
+	tab := s.open(outbox.Config{})
+	list := tab.list(0, 10)
+	rows := list
+	rows.Full = false
+	tab.Hear(rows)
+	tab.Hear(list)
+	s.Advance(time.Second)
+	_, values := sizeOf(s.stored().Records)
+	wantEqual(t, "values", values, 10)
+}
+
+func TestASlowFirstListKeepsALaterWord(t *testing.T) {
+	s := newScript(t)
+	s.backend = returning(titled("1", "reply"))
+	tab := s.open(outbox.Config{})
+	slow := tab.list(1, 2)
+	tab.wantEnd(tab.write(fold.Insert, todoID(1)), delivered, time.Second)
+	s.Advance(roundTrip)
+	tab.push("1", titled("1", "newer"))
+	tab.Hear(slow)
+	wantEqual(t, "the row after a reload", s.reload("").titleOf(1), "newer")
+}
+
+func TestAFirstListKeepsDeletesThatItHasForgotten(t *testing.T) {
+	const rows = 5000 // more than the Replica keeps tombstones for
+	s := newScript(t)
+	tab := s.open(outbox.Config{})
+	earlier, gone := tab.list(0, rows), make([]outbox.StoredRow, rows)
+	earlier.Full = false
+	tab.Hear(earlier)
+	s.Advance(time.Minute)
+	for n := range gone {
+		gone[n].Key = todoID(n).Key
+	}
+	tab.push("1", gone...)
+	tab.hear(rows, 1)
+	wantEqual(t, "rows after a reload", len(s.reload("").Rows), 1)
+}
+
+func TestAWordHeardDuringTheCheckOfAnEarlierOneIsNotStoredWithIt(t *testing.T) {
+	stamped := func(title, version string) outbox.StoredRow {
+		return outbox.StoredRow{Key: "1", Row: fake.Row{"title": title}, Version: version}
+	}
+	s := newScript(t)
+	s.backend = returning(stamped("reply", "2"))
+	ann := s.open(outbox.Config{User: "ann"})
+	slow := outbox.Report{Collection: todos, AsOf: ann.Position, AskedAt: s.Now(), Words: []outbox.Word{{StoredRow: stamped("ann's", "3")}}}
+	ann.wantEnd(ann.write(fold.Insert, todoID(1)), delivered, time.Second)
+	ann.Intercept = func(call fake.Call) (outbox.Tail, error) {
+		ann.Intercept = fake.Call.Run
+		defer func() {
+			wantEqual(t, "the claim's error", s.Stores.Open("bob").Claim(), nil)
+			ann.tell(stamped("bob's", "9"))
+		}()
+		return call.Run()
+	}
+	ann.Hear(slow)
+	wantEqual(t, "the row after a reload", s.reload("ann").titleOf(1), "ann's")
+}

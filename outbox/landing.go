@@ -67,7 +67,8 @@ func (t *Tab) landGuess(write Write, f *flight, h *header) {
 	action := f.head().isAction()
 	straw := action && write.Op == fold.Insert && isTemp(write.Key)
 	if known.heard >= launch && (action && write.Pushed || write.Op == fold.Insert && known.Row != nil) {
-		known.landedSeq, known.landedAt = h.seq, h.time // so that no earlier list undoes it
+		// No list that was asked for before that word may undo it.
+		known.landedSeq, known.landedAt = h.seq, max(known.landedAt, known.heard/ticksPerMilli)
 		return
 	}
 	if straw && tb.addedAt >= launch {
@@ -101,8 +102,8 @@ func (t *Tab) land(tb *table, stored StoredRow, h *header) *confirmed {
 	return row
 }
 
-// rebase guesses again, on a word that was asked for before the delivery. The row
-// then ends the same whichever came first, and a source need not repeat itself.
+// rebase guesses again, on a word that was asked for before the delivery. The fields
+// that were not written then come through, although a source with a cursor says them only once.
 func (t *Tab) rebase(tb *table, row *confirmed, word StoredRow, heard int64) {
 	under := &row.guess.under
 	under.StoredRow, under.heard, under.guessed = word, heard, false

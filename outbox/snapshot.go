@@ -45,7 +45,13 @@ func (t *Tab) packPages(pages []parcel, packed []Record, done func([]Record)) {
 		packed = append(packed, pages[len(packed)].pack())
 	}
 	if t.busy = len(packed) < len(pages); t.busy {
-		t.set(&t.slicing, 0, func() { t.packPages(pages, packed, done) })
+		t.set(&t.slicing, 0, func() {
+			if t.busy = false; t.suspended {
+				t.upkeep.overdue = true
+			} else {
+				t.packPages(pages, packed, done)
+			}
+		})
 	} else {
 		done(packed)
 	}

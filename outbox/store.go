@@ -67,8 +67,8 @@ type Store interface {
 	// Reset deletes every Record and counts one more reset. It returns the
 	// Records after a Seq as they were, with the new Life.
 	Reset(life Life, after uint64) (Tail, error)
-	// Disconnect lets go of the connection once running calls have ended. The
-	// next call opens it again.
+	// Disconnect lets go of the connection once running calls have ended, and may
+	// make a Compact fail. The next call opens it again.
 	Disconnect()
 }
 

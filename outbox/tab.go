@@ -45,6 +45,7 @@ type Tab struct {
 
 	started, opened bool
 	suspended       bool
+	leaving         bool
 	online          bool
 	overruled       bool // a probe got through although online is false
 	closers         []Ticket
@@ -169,12 +170,22 @@ func (t *Tab) SetOnline(online bool) {
 func (t *Tab) Look() { t.do(t.look) }
 
 // Suspend lets go of all that a frozen page must not hold. Resume takes it up again.
-func (t *Tab) Suspend() { t.do(func() { t.suspended = true }) }
+func (t *Tab) Suspend() {
+	t.do(func() {
+		if t.suspended = true; t.busy {
+			t.env.Store.Disconnect() // a frozen page will not see the call end
+		}
+	})
+}
+
+// Leave is [Tab.Suspend] for a page that is being destroyed. It stays connected
+// to the store, because a last write has no time to connect again.
+func (t *Tab) Leave() { t.do(func() { t.suspended, t.leaving = true, true }) }
 
 // Resume ends [Tab.Suspend].
 func (t *Tab) Resume() {
 	t.do(func() {
-		t.suspended = false
+		t.suspended, t.leaving = false, false
 		t.look()
 	})
 }
@@ -226,7 +237,7 @@ func (t *Tab) step() {
 		}
 		t.closers = nil
 	}
-	if t.connected && !t.busy && (t.suspended || t.stopped) {
+	if t.connected && !t.busy && (t.suspended && !t.leaving || t.stopped) {
 		t.connected = false
 		t.env.Store.Disconnect()
 	}

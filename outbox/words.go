@@ -306,7 +306,7 @@ func (t *Tab) keepWords(op *words, tb *table) {
 			for i, row := range tb.order {
 				op.rows[i] = row.StoredRow
 			}
-			t.words.drop(tb.name) // a source often gives its rows first, and says after that they are all
+			t.words.dropRepeatedBy(op) // a source often gives its rows first, and says after that they are all
 			t.keepWords(op, tb)
 			return
 		}
@@ -319,7 +319,12 @@ func (t *Tab) keepWords(op *words, tb *table) {
 func (t *Tab) correctOutrun(op *words) {
 	tb := t.replica.table(op.collection)
 	for i, word := range op.rows {
-		if row := tb.rows[word.Key]; row != nil && op.outrun(row) && !row.Volatile && !op.rebases(word, row) {
+		row := tb.rows[word.Key]
+		if row == nil || !op.outrun(row) || row.Volatile || op.rebases(word, row) {
+			continue
+		}
+		// A later word is not yet known to be this user's, and comes by itself once it is.
+		if row.heard <= op.heard && (row.guess == nil || row.guess.under.heard <= op.heard) {
 			op.rows[i] = row.StoredRow
 		}
 	}
@@ -333,9 +338,13 @@ type wordQueue struct {
 
 func (q *wordQueue) all() []*words { return slices.Concat(q.checked, q.checking, q.unchecked) }
 
-func (q *wordQueue) drop(collection string) {
+// dropRepeatedBy drops the words that a whole table says again. It may have forgotten a delete.
+func (q *wordQueue) dropRepeatedBy(whole *words) {
 	for _, ops := range []*[]*words{&q.unchecked, &q.checking, &q.checked} {
-		*ops = slices.DeleteFunc(*ops, func(op *words) bool { return op.collection == collection })
+		*ops = slices.DeleteFunc(*ops, func(op *words) bool {
+			return op.collection == whole.collection && op.asOf <= whole.asOf && op.askedAt <= whole.askedAt &&
+				!slices.ContainsFunc(op.rows, func(word StoredRow) bool { return word.Row == nil })
+		})
 	}
 }
 

@@ -16,6 +16,7 @@ type Listener interface {
 	SetOnline(online bool)
 	Look()
 	Suspend()
+	Leave()
 	Resume()
 }
 
@@ -29,9 +30,12 @@ func Online() bool {
 // connection only if connectivity is set. A worker has only those.
 func Watch(current func() Listener, connectivity bool) (stop func()) {
 	var stops []func()
-	on := func(target dom.EventTarget, event string, act func(Listener)) {
-		listener := target.AddEventListener(event, false, func(dom.Event) { act(current()) })
+	listen := func(target dom.EventTarget, event string, heard func(dom.Event)) {
+		listener := target.AddEventListener(event, false, heard)
 		stops = append(stops, func() { target.RemoveEventListener(event, false, listener) })
+	}
+	on := func(target dom.EventTarget, event string, act func(Listener)) {
+		listen(target, event, func(dom.Event) { act(current()) })
 	}
 	window := dom.GetWindow()
 	if connectivity && js.Global().Get("addEventListener").Truthy() {
@@ -46,7 +50,13 @@ func Watch(current func() Listener, connectivity bool) (stop func()) {
 			}
 		}
 		document := window.Document()
-		on(window, "pagehide", Listener.Suspend)
+		listen(window, "pagehide", func(event dom.Event) {
+			if transition, is := event.(*dom.PageTransitionEvent); is && transition.Get("persisted").Truthy() {
+				current().Suspend()
+			} else {
+				current().Leave()
+			}
+		})
 		on(window, "pageshow", wake)
 		on(document, "freeze", Listener.Suspend)
 		on(document, "resume", wake)

@@ -17,6 +17,7 @@ type recorder struct{ calls []string }
 func (r *recorder) SetOnline(online bool) { r.calls = append(r.calls, fmt.Sprint("online ", online)) }
 func (r *recorder) Look()                 { r.calls = append(r.calls, "look") }
 func (r *recorder) Suspend()              { r.calls = append(r.calls, "suspend") }
+func (r *recorder) Leave()                { r.calls = append(r.calls, "leave") }
 func (r *recorder) Resume()               { r.calls = append(r.calls, "resume") }
 
 // Each event at the target where browsers fire it. Only visibilitychange bubbles.
@@ -26,13 +27,14 @@ const fireAll = `() => {
 	dispatchEvent(new PageTransitionEvent('pagehide', { persisted: true }))
 	for (const name of ['freeze', 'resume']) document.dispatchEvent(new Event(name))
 	dispatchEvent(new PageTransitionEvent('pageshow', { persisted: true }))
+	dispatchEvent(new PageTransitionEvent('pagehide'))
 }`
 
 func TestWatchPassesEventsOnUntilStopped(t *testing.T) {
 	jstest.Replace(t, "navigator", "onLine", "false")
 	for connectivity, want := range map[bool][]string{
-		true:  {"online false", "online true", "look", "suspend", "suspend", "resume", "online false", "resume", "online false"},
-		false: {"look", "suspend", "suspend", "resume", "resume"},
+		true:  {"online false", "online true", "look", "suspend", "suspend", "resume", "online false", "resume", "online false", "leave"},
+		false: {"look", "suspend", "suspend", "resume", "resume", "leave"},
 	} {
 		earlier, later := &recorder{}, &recorder{}
 		current := earlier

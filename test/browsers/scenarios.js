@@ -110,6 +110,18 @@ export const scenarios = {
     await stale.shows([{ id: 'fresh' }])
   },
 
+  async 'a snapshot that is stored over several tasks is whole'({ open }) {
+    const writes = 12_000
+    const writer = await open(offline)
+    await writer.evaluate((length) => app.insert(Array.from({ length }, (_, at) => ({ id: `row-${at}` }))), writes)
+    const pages = () => writer.evaluate(async () => (await app.log('ann')).filter(({ at }) => at % 1).length)
+    await eventually(pages).toBeGreaterThan(writes / 1000)
+    await writer.close()
+    const reader = await open(offline)
+    await reader.reaches({ pending: writes, failed: 0 })
+    expect(await reader.evaluate(() => todos.size)).toBe(writes)
+  },
+
   async 'values come back as they went in, and Blobs are refused only where the session can store none'({ open, t }) {
     const writer = await open(offline)
     const takesBlobs = await writer.evaluate(storesBlobs)

@@ -56,3 +56,22 @@ for (const role of ['leader', 'follower']) {
     },
   )
 }
+
+test('a write made while the page is left for good has a connection to go through', ONE_VERSION, async ({ open }) => {
+  const tab = await open()
+  await tab.reaches({ leader: true })
+  const begun = await tab.evaluate(async () => {
+    await app.outcome(await app.insert({ id: 'earlier' }))
+    await new Promise((resolve) => setTimeout(resolve, 500))
+    dispatchEvent(new PageTransitionEvent('pagehide'))
+    let opens = 0
+    const { open } = IDBFactory.prototype
+    IDBFactory.prototype.open = function (...args) {
+      opens++
+      return open.apply(this, args)
+    }
+    await app.insert({ id: 'draft' })
+    return { opens, leader: outbox.status.leader }
+  })
+  expect(begun).toEqual({ opens: 0, leader: false })
+})
