@@ -235,3 +235,16 @@ func TestAWordHeardDuringTheCheckOfAnEarlierOneIsNotStoredWithIt(t *testing.T) {
 	ann.Hear(slow)
 	wantEqual(t, "the row after a reload", s.reload("ann").titleOf(1), "ann's")
 }
+
+func TestANewerWordOutlastsADeliveryAndAnOlderWordThatAreReadAfterIt(t *testing.T) {
+	s := newScript(t)
+	s.DropsMessage = func() bool { return true }
+	s.backend = returning(titled("1", "reply"))
+	leader, follower := s.openTwo()
+	leader.wantEnd(leader.write(fold.Insert, todoID(1)), delivered, time.Second)
+	leader.tell(titled("1", "older"))
+	s.Advance(100 * time.Millisecond)
+	follower.tell(titled("1", "newer"))
+	s.Advance(100 * time.Millisecond)
+	wantEqual(t, "the follower's row", follower.titleOf(1), "newer")
+}

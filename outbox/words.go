@@ -97,7 +97,7 @@ func (t *Tab) takeWordsAgain(op *words) {
 	tb := t.replica.table(op.collection)
 	again := words{collection: op.collection, asOf: op.asOf, askedAt: op.askedAt, heard: op.heard}
 	for _, word := range op.rows {
-		if row := tb.rows[word.Key]; row != nil && row.heard == 0 {
+		if row := tb.rows[word.Key]; row != nil && row.heard < op.heard {
 			again.rows = append(again.rows, word)
 		}
 	}

@@ -135,8 +135,9 @@ func (a *account) committed(by *tab, record outbox.Record) {
 		}
 		x := a.find(id)
 		switch {
-		// A write that migrate failed is unsealed, and can be discarded whatever a deposed leader was told.
-		case x.state == queued && x.applied && x.returned && (x.flying || !x.discardAsked || !a.explains(x, outbox.CodeVersion)):
+		// A write that migrate failed can be discarded, whatever a deposed leader was told.
+		case x.state == queued && x.applied && x.returned &&
+			(x.flying && by.Config.Version == x.version || !x.discardAsked || !a.explains(x, outbox.CodeVersion)):
 			x.state, leaderly = delivered, true
 		case x.anyMate(func(y *write) bool { return y.discardAsked }):
 			if x.state == queued && x.applied && !x.threw && !a.explains(x, outbox.CodeVersion) {
