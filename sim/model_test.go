@@ -235,10 +235,20 @@ func (a *account) aliasAt(key string) int {
 	return 0
 }
 
+// aliasWasWiped tells whether the server's key for a temp id went with an earlier store.
+func (a *account) aliasWasWiped(key string) bool {
+	return isTemp(key) && a.has(func(x *write) bool {
+		return x.state == delivered && x.goneAt < a.wipedAt && x.op == fold.Insert && x.row.Key == key
+	})
+}
+
 // mustFollow tells whether a write has to wait for one that is ahead of it.
 func (a *account) mustFollow(x, ahead *write) bool {
 	// Until the server's key is stored, nobody can know that it stands for a temp id.
 	same := func(one, other string) bool {
+		if a.aliasWasWiped(one) {
+			return false // one tab may have moved its write to the server's key, and another not
+		}
 		return one == other || serverKey(one) == serverKey(other) && a.aliasAt(one) != 0 && a.aliasAt(one) < x.storedAt
 	}
 	mentions := func(y *write, key string) bool {
