@@ -248,3 +248,17 @@ func TestANewerWordOutlastsADeliveryAndAnOlderWordThatAreReadAfterIt(t *testing.
 	s.Advance(100 * time.Millisecond)
 	wantEqual(t, "the follower's row", follower.titleOf(1), "newer")
 }
+
+func TestARowFirstListedJustBeforeItsUpdateLandsKeepsTheUpdate(t *testing.T) {
+	s := newScript(t)
+	s.backend = nil
+	leader, follower := s.openTwo()
+	write := leader.write(fold.Update, todoID(1))
+	s.Advance(roundTrip)
+	leader.tell(titled("1", "before the update"))
+	leader.Land(s.sent[0].Number, outbox.Reply{})
+	leader.wantEnd(write, delivered, time.Second)
+	for _, tab := range []*tab{s.reload(""), leader, follower} {
+		wantEqual(t, "the row", tab.titleOf(1), "1")
+	}
+}

@@ -315,12 +315,12 @@ func (t *Tab) keepWords(op *words, tb *table) {
 }
 
 // correctOutrun replaces the words that this tab has since seen a delivery outrun.
-// Another tab would take them, if the store has dropped that delivery's row for room.
+// Another tab would take them, if it had no row to land that delivery on or has dropped it for room.
 func (t *Tab) correctOutrun(op *words) {
 	tb := t.replica.table(op.collection)
 	for i, word := range op.rows {
 		row := tb.rows[word.Key]
-		if row == nil || !op.outrun(row) || row.Volatile || op.rebases(word, row) {
+		if row == nil || !op.outrun(row) || row.Volatile {
 			continue
 		}
 		// A later word is not yet known to be this user's, and comes by itself once it is.
