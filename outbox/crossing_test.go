@@ -255,8 +255,8 @@ func TestARowFirstListedJustBeforeItsUpdateLandsKeepsTheUpdate(t *testing.T) {
 	leader, follower := s.openTwo()
 	write := leader.write(fold.Update, todoID(1))
 	s.Advance(roundTrip)
-	leader.tell(titled("1", "before the update"))
 	leader.Land(s.sent[0].Number, outbox.Reply{})
+	leader.tell(titled("1", "before the update"))
 	leader.wantEnd(write, delivered, time.Second)
 	for _, tab := range []*tab{s.reload(""), leader, follower} {
 		wantEqual(t, "the row", tab.titleOf(1), "1")

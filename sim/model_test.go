@@ -46,6 +46,7 @@ type write struct {
 	applied  bool
 	// What the handler came back with, at any try.
 	returned, threw bool
+	returnedTo      []*tab // since it last failed
 	retried         bool
 	hasFailed       bool
 	discardAsked    bool
@@ -57,6 +58,8 @@ func (x *write) String() string {
 }
 
 func (x *write) isStored() bool { return x.state == queued || x.state == failed }
+
+func isToBeDiscarded(x *write) bool { return x.discardAsked }
 
 // anyMate tells whether something holds for the write, or for one that it is sealed with.
 func (x *write) anyMate(holds func(*write) bool) bool {
@@ -122,7 +125,7 @@ func (a *account) committed(by *tab, record outbox.Record) {
 		}
 		leaderly = leaderly || view.InFlight && !x.flying
 		if view.Failed && x.state != failed {
-			x.hasFailed, newlyFailed = true, append(newlyFailed, x)
+			x.hasFailed, x.returnedTo, newlyFailed = true, nil, append(newlyFailed, x)
 		}
 		if x.order, x.flying, x.state = view.Order, view.InFlight, queued; view.Failed {
 			x.state = failed
@@ -135,11 +138,10 @@ func (a *account) committed(by *tab, record outbox.Record) {
 		}
 		x := a.find(id)
 		switch {
-		// A write that migrate failed can be discarded, whatever a deposed leader was told.
-		case x.state == queued && x.applied && x.returned &&
-			(x.flying && by.Config.Version == x.version || !x.discardAsked || !a.explains(x, outbox.CodeVersion)):
+		// One tab may discard a write whose reply went to another, which had been deposed.
+		case x.state == queued && x.applied && x.returned && (slices.Contains(x.returnedTo, by) || !x.anyMate(isToBeDiscarded)):
 			x.state, leaderly = delivered, true
-		case x.anyMate(func(y *write) bool { return y.discardAsked }):
+		case x.anyMate(isToBeDiscarded):
 			if x.state == queued && x.applied && !x.threw && !a.explains(x, outbox.CodeVersion) {
 				violated("applied once or reported", "%v was discarded although the server has it", x)
 			}

@@ -39,7 +39,9 @@ func (t *tab) send(request outbox.Request) {
 					problem = reply.Results[i].Problem
 				}
 				for _, x := range flight {
-					x.returned = x.returned || problem == nil
+					if problem == nil {
+						x.returned, x.returnedTo = true, append(x.returnedTo, t)
+					}
 					x.threw = x.threw || problem != nil && !slices.Contains(networkErrors, problem)
 				}
 			}
