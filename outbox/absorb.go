@@ -246,6 +246,9 @@ func (t *Tab) keepUnstoredRows(old *replica) {
 		if tb == nil {
 			before.whole, before.cursors = false, nil
 			t.replica.tables = append(t.replica.tables, before)
+			if s := t.source(before.name); s != nil && s.state == sourceRunning {
+				s.relist = true // the rows lack the deliveries that the snapshot skipped
+			}
 		}
 		if tb == nil || t.upkeep.wordsLost {
 			t.staleSource(before.name)

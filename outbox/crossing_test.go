@@ -3,6 +3,7 @@ package outbox_test
 // Lists, replies and commits that cross on their way.
 
 import (
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -261,4 +262,27 @@ func TestARowFirstListedJustBeforeItsUpdateLandsKeepsTheUpdate(t *testing.T) {
 	for _, tab := range []*tab{s.reload(""), leader, follower} {
 		wantEqual(t, "the row", tab.titleOf(1), "1")
 	}
+}
+
+func TestASourceStartsAgainAfterASnapshotThatHeldNoRows(t *testing.T) {
+	s := newScript(t)
+	writer, sleeper := s.openTwo()
+	writer.Hear(withCursor(writer.list(0, 10), "1"))
+	s.Advance(time.Second)
+	sleeper.Suspend()
+	writer.wantEnd(writer.submit(fake.Draft(fold.Delete, todoID(0), nil)), delivered, time.Second)
+	writer.limitRoom(5)
+	writer.wantEnd(writer.insert(100, 50), outbox.CodeQuota, time.Second)
+
+	var restarts []int
+	sleeper.OnUpdate = func(update outbox.Update) {
+		for _, collection := range update.Collections {
+			if collection.Start {
+				restarts = append(restarts, len(collection.Cursors))
+			}
+		}
+	}
+	sleeper.Resume()
+	s.Advance(time.Second)
+	wantEqual(t, "whether it started once, with no cursor", slices.Equal(restarts, []int{0}), true)
 }

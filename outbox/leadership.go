@@ -108,14 +108,27 @@ func (t *Tab) keepWatch() {
 func (t *Tab) askLeader() {
 	s := &t.seat
 	if s.silence >= patience<<min(s.steals, 12) {
-		s.steals++
-		t.requestLock(true)
-		return
+		if s.silence = 0; t.couldSend() {
+			s.steals++
+			t.requestLock(true)
+			return
+		}
 	}
 	if s.silence++; s.silence > 1 {
 		t.look() // the leader's commits show that it lives, even with no Doorbell
 	}
 	t.ring(message{kind: messageAsk, version: t.config.Version, handlers: t.handlers})
+}
+
+// couldSend tells whether anything would go if this tab led. Each steal makes the
+// tabs wait longer, so one that is of no use would hold up the tab that has the handler.
+func (t *Tab) couldSend() bool {
+	for _, e := range t.ledger.entries {
+		if e.queued && canSend(t.handlers, t.config.Version, e) && t.ledger.blocker(e, nothingAlong) == nil {
+			return true
+		}
+	}
+	return false
 }
 
 func (t *Tab) receive(data []byte) {

@@ -171,3 +171,17 @@ func TestAWriteThatNoTabCanSendStaysPending(t *testing.T) {
 	leader.Handle(outbox.Handler{Action: "archive"})
 	follower.wantEnd(write, delivered, 2*roundTrip)
 }
+
+func TestATabThatCouldSendNothingStealsNoLock(t *testing.T) {
+	s := newScript(t)
+	s.DropsMessage = func() bool { return true }
+	leader, follower := s.openTwo()
+	follower.write(fold.Insert, outbox.RowID{Collection: "unhandled", Key: "1"})
+	deposed := s.Until(time.Minute, func() bool { return !leader.Status.Leader })
+	wantEqual(t, "whether the leader was deposed", deposed, false)
+
+	able := s.open(outbox.Config{})
+	able.Handle(handlerOf("unhandled"))
+	s.Advance(3 * time.Second)
+	wantEqual(t, "pending", able.Status.Pending, 0)
+}

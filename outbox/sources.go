@@ -29,7 +29,7 @@ type source struct {
 	failures int
 	restart  bool
 	stale    bool
-	relist   bool // a delivery outran its list, and only a restart gets another
+	relist   bool // it needs a full list, which only a restart gets
 	stalled  bool // the refetch alarm is the long one
 	refetch  alarm
 
