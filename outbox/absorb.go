@@ -94,12 +94,7 @@ func (t *Tab) applyRecords(records []Record, everything bool) (skipped bool) {
 	}
 	t.mixedUp = false
 	damaged = t.applyEach(records) || damaged
-	if t.sending != nil {
-		for _, op := range t.sending.words {
-			t.takeWords(op)
-		}
-	}
-	for _, op := range t.words.all() {
+	for _, op := range t.unstoredWords() {
 		t.takeWords(op)
 	}
 	t.resolveFromLedger(damaged)
@@ -244,11 +239,7 @@ func (t *Tab) keepUnstoredRows(old *replica) {
 	for _, before := range old.tables {
 		tb := t.replica.find(before.name)
 		if tb == nil {
-			before.whole, before.cursors = false, nil
-			t.replica.tables = append(t.replica.tables, before)
-			if s := t.source(before.name); s != nil && s.state == sourceRunning {
-				s.relist = true // the rows lack the deliveries that the snapshot skipped
-			}
+			t.keepTable(before)
 		}
 		if tb == nil || t.upkeep.wordsLost {
 			t.staleSource(before.name)
@@ -260,6 +251,26 @@ func (t *Tab) keepUnstoredRows(old *replica) {
 			}
 		}
 	}
+}
+
+// keepTable carries over a table that a snapshot left out. It lacks the deliveries
+// that the snapshot skipped, which only a full list can make up for.
+func (t *Tab) keepTable(tb *table) {
+	tb.whole, tb.cursors = false, nil
+	t.replica.tables = append(t.replica.tables, tb)
+	for _, op := range t.unstoredWords() {
+		op.broken = op.broken || op.collection == tb.name
+	}
+	if s := t.source(tb.name); s != nil && s.state == sourceRunning {
+		s.relist = true
+	}
+}
+
+func (t *Tab) unstoredWords() []*words {
+	if t.sending == nil {
+		return t.words.all()
+	}
+	return slices.Concat(t.sending.words, t.words.all())
 }
 
 // reconcile tells the screen, the sources and the Drainer what differs from the past.
