@@ -43,7 +43,10 @@ const segments = Array.from({ length: readNumber() }, () => {
   return { offset, bytes: wasm.subarray(at - size, at) }
 })
 
-/** Blanks the names of libraries' functions. A trace still gives their files and lines, and Go's runtime reads only its own. */
+/** Our own names, and as much of others as Go's runtime compares. */
+const NEEDED = /^((main\.|github\.com\/wasm-outbox\/).*|runtime\.(gopanic$)?|reflect\.(makeFuncStub|methodValueCall)$|)/
+
+/** Blanks the names of functions that are not ours. A trace still gives their files and lines. */
 function blankNames(data) {
   // Go's pcHeader: its magic, two zeros, the instruction and pointer sizes, and then offsets.
   const header = data.indexOf(Buffer.from([0xf1, 0xff, 0xff, 0xff, 0, 0, 1, 8]))
@@ -51,8 +54,8 @@ function blankNames(data) {
   const [names, afterNames] = [32, 40].map((field) => header + data.readUInt32LE(header + field))
   for (let name = names; name < afterNames; ) {
     const end = data.indexOf(0, name)
-    if (!/^(runtime|internal\/|main\.|github\.com\/wasm-outbox\/)/.test(data.toString('latin1', name, end)))
-      data.fill(0, name, end)
+    const [kept] = NEEDED.exec(data.toString('latin1', name, end))
+    data.fill(0, name + kept.length, end)
     name = end + 1
   }
 }
