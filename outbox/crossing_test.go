@@ -60,6 +60,11 @@ func TestALateReplyUndoesNoWriteToItsNewKey(t *testing.T) {
 }
 
 func TestATabWithRowsThatTheStoreDroppedTrustsNoCursor(t *testing.T) {
+	t.Run("that it had given up", func(t *testing.T) { wantNoCursor(t, false) })
+	t.Run("that it had taken up again", func(t *testing.T) { wantNoCursor(t, true) })
+}
+
+func wantNoCursor(t *testing.T, listsAgain bool) {
 	s := newScript(t)
 	old := s.open(outbox.Config{Offline: true})
 	old.Hear(withCursor(old.list(0, 100), "1"))
@@ -69,6 +74,10 @@ func TestATabWithRowsThatTheStoreDroppedTrustsNoCursor(t *testing.T) {
 	s.Advance(time.Second)
 
 	fresh := s.open(outbox.Config{Offline: true})
+	if listsAgain {
+		old.Hear(withCursor(old.list(0, 100), "1"))
+		s.Advance(10 * time.Millisecond)
+	}
 	fresh.Hear(withCursor(fresh.list(0, 10), "2"))
 	s.Advance(100 * time.Millisecond)
 	starts, cursors := 0, 0

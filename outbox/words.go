@@ -76,9 +76,8 @@ func (op *words) apply(t *Tab, h *header) {
 	if !h.own {
 		t.correctFromList(op)
 		tb := t.replica.table(op.collection)
-		wasWhole := tb.whole
 		// The writer never saw rows that the store dropped for room, and its cursors say nothing of them.
-		if t.takeWords(op); tb.whole && !wasWhole && slices.ContainsFunc(tb.order, op.overlooks) {
+		if t.takeWords(op); op.whole && slices.ContainsFunc(tb.order, op.overlooks) {
 			tb.whole, tb.cursors = false, nil
 		}
 		return
