@@ -86,16 +86,6 @@ export async function startRig() {
         const tasks = traceEvents.filter(
           ({ pid, tid, ts, dur }) => pid === mark.pid && tid === mark.tid && ts + dur > mark.ts,
         )
-        if (process.env.TASKS)
-          console.log(
-            tasks
-              .filter((t) => t.dur > 25000 && /RunTask/.test(t.name))
-              .map(
-                (t) =>
-                  `@${((t.ts - mark.ts) / 1000).toFixed(0)} ${(t.dur / 1000).toFixed(0)}/${(t.tdur / 1000).toFixed(0)} ${t.args.src_func ?? ''}`,
-              )
-              .join(', '),
-          )
         return tasks.reduce((longest, { dur }) => Math.max(longest, dur), 0) / 1000
       },
       megabytes: () =>
