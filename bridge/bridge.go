@@ -155,11 +155,7 @@ func (b *Bridge) handOver(s *session) {
 func (b *Bridge) readCommand(name string, r *reader) func(*outbox.Tab) {
 	switch name {
 	case "submit":
-		ticket, onScreen, drafts := r.ticket(), r.bool(), make([]outbox.Draft, r.count())
-		for i := range drafts {
-			r.draft(&drafts[i])
-		}
-		return func(t *outbox.Tab) { t.Submit(ticket, drafts, onScreen) }
+		return with((*outbox.Tab).SubmitAll, r.transactions())
 	case "land":
 		number, reply := r.uint(), r.reply()
 		return func(t *outbox.Tab) { t.Land(number, reply) }

@@ -19,6 +19,8 @@ type reader struct {
 	Message
 	describe func(outbox.Value) *outbox.Problem
 	broken   bool
+	// collection is that of the last write, which the next is likely to share.
+	collection string
 }
 
 // text and uint are plain loops: fields are short, and in wasm a call costs more than they do.
@@ -77,11 +79,26 @@ func (r *reader) value() outbox.Value {
 	return value
 }
 
+// transactions reads a submit, and those that follow it at once.
+func (r *reader) transactions() (all []outbox.Transaction) {
+	for more := true; more; r.Text, more = strings.CutPrefix(r.Text, "submit"+string(separator)) {
+		tx := outbox.Transaction{Ticket: r.ticket(), OnScreen: r.bool(), Drafts: make([]outbox.Draft, r.count())}
+		for i := range tx.Drafts {
+			r.draft(&tx.Drafts[i])
+		}
+		all = append(all, tx)
+	}
+	return all
+}
+
 func (r *reader) draft(d *outbox.Draft) {
 	d.Writes = make([]outbox.Write, r.count())
 	for i := range d.Writes {
+		if name := r.text(); name != r.collection {
+			r.collection = strings.Clone(name)
+		}
 		d.Writes[i] = outbox.Write{
-			RowID:  outbox.RowID{Collection: r.name(), Key: r.name()},
+			RowID:  outbox.RowID{Collection: r.collection, Key: r.name()},
 			Op:     fold.Op(min(r.uint(), uint64(fold.Delete))),
 			Hidden: r.bool(), Pushed: r.bool(), Value: r.value(),
 		}

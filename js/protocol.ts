@@ -30,7 +30,7 @@ const SEPARATOR = '\x1f'
 
 /** Fields of text, and the values that they refer to. */
 export class Message {
-  /** Joined only when they cross: adding to a string would leave the collector a node for each. */
+  /** Joined in one go: adding to a string would leave the collector a node for each. */
   fields: unknown[] = []
   values: unknown[] = []
 
@@ -62,7 +62,7 @@ export class Message {
   }
 
   append(other: Message): void {
-    for (const field of other.fields) this.fields.push(field)
+    this.fields.push(other.fields.join(SEPARATOR))
     for (const value of other.values) this.values.push(value)
   }
 }

@@ -16,9 +16,9 @@ export class Screen {
   }
 
   /** Notes a change, which the next `show` passes on to TanStack. */
-  stage(key: Key, row: Row | undefined, pending?: boolean): void {
+  stage(key: Key, row: Row | undefined, pending?: boolean, changes?: Row): void {
     if (row) {
-      const value = pending ? { ...row, ...this.#pending } : row
+      const value = pending ? { ...row, ...changes, ...this.#pending } : row
       this.rows.set(key, value)
       this.#staged.push({ type: 'update', key, value })
     } else if (this.rows.delete(key)) this.#staged.push({ type: 'delete', key })

@@ -89,7 +89,7 @@ export class Submitter {
     if (engine.failure || engine.closed) throw engine.failure ?? closed()
     const { mutations } = transaction
     const drafts = new Message()
-    const shown: [Attachment, Key, Row | undefined][] = []
+    const shown: [Attachment, Key, row: Row | undefined, changes: Row | undefined][] = []
     const mentions = new Set<string>()
     const putWrite = (mutation: PendingMutation, copier: Copier): Target => {
       const target = targetOf(this.targets, mutation)
@@ -114,7 +114,7 @@ export class Submitter {
       const { attachment } = target
       const before = attachment?.screen.rows.get(key)
       if (attachment && optimistic && (before || type === 'insert')) {
-        shown.push([attachment, key, type === 'update' ? { ...before, ...value } : value])
+        shown.push([attachment, key, type === 'update' ? before : value, value])
       }
       return target
     }
@@ -145,9 +145,9 @@ export class Submitter {
 
     // Nothing throws from here on. The command is queued before listeners run, since they may write too.
     const gone = this.#ask(transaction, drafts)
-    for (const [attachment, key, row] of shown) {
+    for (const [attachment, key, row, changes] of shown) {
       if (!engine.running) attachment.written.add(key)
-      attachment.screen.stage(key, row, true)
+      attachment.screen.stage(key, row, true, changes)
       this.#screens.add(attachment.screen)
     }
     const tracked = this.#tracked.push(transaction)

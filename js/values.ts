@@ -26,16 +26,19 @@ export function withoutVirtual(row: Row): Row {
 const BLOB = Symbol('blob')
 
 /** Visits what lies at any depth in plain objects, arrays, Sets and Maps. Field names count, and are told apart. */
-function walk(value: unknown, visit: (leaf: unknown, isName?: boolean) => void, seen = new Set()): void {
-  if (typeof value !== 'object') visit(value)
-  else if (seen.size === seen.add(value).size) return
-  else if (isPlain(value)) {
+function walk(value: unknown, visit: (leaf: unknown, isName?: boolean) => void, seen?: Set<unknown>): void {
+  const enter = (item: unknown): void => {
+    if (typeof item !== 'object') return visit(item)
+    seen ??= new Set()
+    if (seen.size < seen.add(item).size) walk(item, visit, seen)
+  }
+  if (isPlain(value)) {
     for (const name in value) {
       visit(name, true)
-      walk(value[name], visit, seen)
+      enter(value[name])
     }
   } else if (Array.isArray(value) || value instanceof Set || value instanceof Map) {
-    for (const item of value) walk(item, visit, seen)
+    for (const item of value) enter(item)
   } else visit(value)
 }
 

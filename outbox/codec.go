@@ -2,6 +2,7 @@ package outbox
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
 )
@@ -14,6 +15,11 @@ type codec struct {
 	in      string // strings that are read share its memory
 	values  []Value
 	broken  bool
+}
+
+// expect makes room to write so many Entries or rows of a usual size.
+func (c *codec) expect(n int) {
+	c.out, c.values = slices.Grow(c.out, 96*n), slices.Grow(c.values, 2*n)
 }
 
 func (c *codec) take(n uint64) string {
@@ -97,10 +103,11 @@ func (c *codec) fixed(bytes []byte) {
 func (c *codec) id(id *ID) { c.fixed(id[:]) }
 
 func (c *codec) mention(mention *Mention) {
-	var bytes [8]byte
-	binary.LittleEndian.PutUint64(bytes[:], uint64(*mention))
-	c.fixed(bytes[:])
-	*mention = Mention(binary.LittleEndian.Uint64(bytes[:]))
+	if !c.reading {
+		c.out = binary.LittleEndian.AppendUint64(c.out, uint64(*mention))
+	} else if bytes := c.take(8); bytes != "" {
+		*mention = Mention(binary.LittleEndian.Uint64([]byte(bytes)))
+	}
 }
 
 // present codes whether an optional part follows.

@@ -42,6 +42,7 @@ type place struct {
 // A queue keeps Entries by order. Its first and last places are never empty.
 type queue struct {
 	places []place
+	lone   [1]place // holds them, in the usual case
 	live   int
 	// For a row: the row as shown with the places up to tipOrder applied.
 	tip      Value
@@ -61,8 +62,9 @@ type index map[slot]*queue
 func (x index) join(s slot, e *entry, write int) {
 	q := x[s]
 	if q == nil {
-		q = &queue{}
-		x[s] = q
+		q = &queue{lone: [1]place{{e.order, e, write}}, live: 1}
+		x[s], q.places = q, q.lone[:]
+		return
 	}
 	at := q.search(e.order)
 	if at < len(q.places) {
@@ -71,6 +73,7 @@ func (x index) join(s slot, e *entry, write int) {
 	switch {
 	case at == len(q.places) || q.places[at].order != e.order:
 		q.places = slices.Insert(q.places, at, place{e.order, e, write})
+		q.lone = [1]place{} // they have moved out
 	case q.places[at].entry == nil:
 		q.places[at] = place{e.order, e, write}
 	default:

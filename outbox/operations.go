@@ -15,6 +15,7 @@ func (e *entry) code(c *codec) {
 }
 
 func (op *enqueue) code(c *codec) {
+	c.expect(len(op.entries))
 	for i := range sized(c, &op.entries) {
 		if c.reading {
 			op.entries[i] = &entry{}
@@ -30,8 +31,9 @@ func (op *enqueue) code(c *codec) {
 func (op *enqueue) apply(t *Tab, h *header) {
 	// A tab's own writes are on its screen already.
 	t.view.onScreen = h.own
-	reserve(&t.ledger.entries, len(op.entries))
-	reserve((*map[slot]*queue)(&t.ledger.index), len(op.entries))
+	coming := len(op.entries) + t.unstored
+	reserve(&t.ledger.entries, coming)
+	reserve((*map[slot]*queue)(&t.ledger.index), coming)
 	for _, e := range op.entries {
 		if t.ledger.entries[e.id] == nil {
 			if e.version = h.version; h.own {

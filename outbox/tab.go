@@ -131,13 +131,19 @@ func (t *Tab) commandFor(id ID, ticket Ticket, op refusable) {
 // call runs work that needs the store, unless the Tab has ended.
 func (t *Tab) call(ticket Ticket, work func()) {
 	t.do(func() {
-		if t.ended != nil {
-			t.finish(ticket, t.ended)
-			return
+		if t.accepts(ticket) {
+			work()
 		}
-		t.pause.clear()
-		work()
 	})
+}
+
+func (t *Tab) accepts(ticket Ticket) bool {
+	if t.ended != nil {
+		t.finish(ticket, t.ended)
+		return false
+	}
+	t.pause.clear()
+	return true
 }
 
 // Reset wipes the user's store, in every tab.

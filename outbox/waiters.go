@@ -20,7 +20,8 @@ var (
 // A submission is one transaction's Entries, and the call that waits for them.
 type submission struct {
 	ticket  Ticket
-	entries []*entry // until they are saved
+	entries []*entry  // until they are saved
+	lone    [1]*entry // holds them, in the usual case
 	left    int
 	failure *Failure // the first
 	basis   uint64   // how far the tab had read when the app made it
@@ -34,34 +35,54 @@ type waiters struct {
 	done     []Done
 }
 
+// A Transaction holds the arguments of one [Tab.Submit].
+type Transaction struct {
+	Ticket   Ticket
+	Drafts   []Draft
+	OnScreen bool
+}
+
 // Submit stores Drafts in one commit. The Ticket comes back as saved, and then
 // as done once each is delivered or has failed. onScreen says that the caller
 // has applied the writes to its rows already, and needs no echo.
 func (t *Tab) Submit(ticket Ticket, drafts []Draft, onScreen bool) {
-	t.call(ticket, func() {
-		s := &submission{ticket: ticket, left: len(drafts), basis: t.position, entries: make([]*entry, len(drafts))}
-		var refusal *Failure
-		for i, draft := range drafts {
-			e := &entry{Draft: draft, id: t.env.NewID(), shown: draft.Writes}
-			s.entries[i] = e
-			if !onScreen || !t.opened {
-				t.writesChanged(e.shown)
+	t.SubmitAll([]Transaction{{ticket, drafts, onScreen}})
+}
+
+// SubmitAll is [Tab.Submit] for each in turn, at less cost.
+func (t *Tab) SubmitAll(transactions []Transaction) {
+	t.do(func() {
+		for i := range transactions {
+			if t.accepts(transactions[i].Ticket) {
+				t.submit(&transactions[i])
 			}
-			t.followUnsaved(e)
-			if !e.wellFormed() {
-				refusal = shapeFailure
-			}
-		}
-		if len(t.ledger.entries)+t.unstored+len(drafts) > EntryLimit {
-			refusal = limitFailure
-		}
-		t.unstored += len(drafts)
-		if refusal != nil {
-			t.refuse(s, refusal)
-		} else {
-			t.unsaved = append(t.unsaved, s)
 		}
 	})
+}
+
+func (t *Tab) submit(tx *Transaction) {
+	s := &submission{ticket: tx.Ticket, left: len(tx.Drafts), basis: t.position}
+	s.entries = s.lone[:0]
+	var refusal *Failure
+	for i := range tx.Drafts {
+		e := &entry{Draft: tx.Drafts[i], id: t.env.NewID(), shown: tx.Drafts[i].Writes}
+		s.entries = append(s.entries, e)
+		if !tx.OnScreen || !t.opened {
+			t.writesChanged(e.shown)
+		}
+		t.followUnsaved(e)
+		if !e.wellFormed() {
+			refusal = shapeFailure
+		}
+	}
+	if t.unstored += s.left; len(t.ledger.entries)+t.unstored > EntryLimit {
+		refusal = limitFailure
+	}
+	if refusal != nil {
+		t.refuse(s, refusal)
+	} else {
+		t.unsaved = append(t.unsaved, s)
+	}
 }
 
 func (t *Tab) followUnsaved(e *entry) {
@@ -96,7 +117,7 @@ func (t *Tab) saved(s *submission, seq uint64) {
 		t.waiting[e.id] = s
 	}
 	t.unstored -= len(s.entries)
-	s.entries, s.savedAt = nil, seq
+	s.entries, s.lone[0], s.savedAt = nil, nil, seq
 	t.out.Saved = append(t.out.Saved, s.ticket)
 	if s.left == 0 {
 		t.finish(s.ticket, nil)
