@@ -18,13 +18,13 @@ const (
 	openBob      = `open|2|"app"|memory|1|"bob"|1|16|1|0|0|0|`
 	openUpgraded = `open|2|"app"|memory|1|"ann"|2|16|1|0|1|1|`
 	setUp        = `handle|"todos"||1|1|1|0|attach|"todos"|watch|1|`
-	insert       = `submit|7|0|1|1|"todos"|"a"|1|0|0|1||0||0|0|10|1|"list"|`
-	action       = `submit|8|0|1|0|"share"|1|a"lane"|1|0|10|0|`
+	insert       = `submit|7|0|1|1|"todos"|"a"|1|0|0|1||0||0|0|10|1|["list"]|`
+	action       = `submit|8|0|1|0|"share"|1|a"lane"|1|0|10|0|[]|`
 	hear         = `hear|"todos"|1|1|0|0|0|0|1|"b"|1|3|0|0|1|after|1|sourceReady|"todos"|`
 	delivery     = `land|1|0|1|0|"a"|1|2|0|`
 	refusal      = `land|1|1|0|`
 	closing      = `close|9|`
-	migrated     = `0|1|1|"other"|`
+	migrated     = `0|1|1|["other"]|`
 )
 
 type failure struct {

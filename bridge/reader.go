@@ -107,11 +107,21 @@ func (r *reader) draft(d *outbox.Draft) {
 	d.Mentions = r.mentions()
 }
 
+// mentions reads a count, and a JSON array of so many strings and numbers.
 func (r *reader) mentions() []outbox.Mention {
-	mentions := make([]outbox.Mention, r.count())
-	for i := range mentions {
-		mentions[i] = outbox.MentionOf(r.text())
+	mentions := make([]outbox.Mention, 0, r.count())
+	list, start, quoted := r.text(), 1, false
+	for i := start; i < len(list); i++ {
+		switch b := list[i]; {
+		case b == '\\':
+			i++
+		case b == '"':
+			quoted = !quoted
+		case !quoted && (b == ',' || b == ']') && i > start:
+			mentions, start = append(mentions, outbox.MentionOf(list[start:i])), i+1
+		}
 	}
+	r.broken = r.broken || len(mentions) != cap(mentions)
 	return mentions
 }
 

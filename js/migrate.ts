@@ -1,12 +1,12 @@
 import { Message, revive } from './protocol.js'
-import type { MigratingEntry, OutboxOptions } from './types.js'
+import type { Key, MigratingEntry, OutboxOptions } from './types.js'
 import { Copier, isPlain, mentionsInRow, mentionsWithin, storable } from './values.js'
 
 /** Runs the app's `migrate` over the Entries that Go asks about. An action's effects go through it too. */
 export function migrate(convert: OutboxOptions['migrate'], text: string, values: unknown[]): [string, unknown[]] {
   const reply = new Message()
   for (const { from, parts } of JSON.parse(text) as { from: number; parts: MigratingEntry[] }[]) {
-    const mentions = new Set<string>()
+    const mentions = new Set<Key>()
     const result = new Message().put(false)
     try {
       for (const part of parts) {

@@ -49,10 +49,8 @@ export class Message {
     return this.put(value !== undefined)
   }
 
-  list(fields: Set<string>): this {
-    this.put(fields.size)
-    for (const field of fields) this.fields.push(field)
-    return this
+  list(keys: Set<Key>): this {
+    return this.put(keys.size, JSON.stringify([...keys]))
   }
 
   storedRow(key: Key | undefined, row: Row | undefined, version: unknown): this {

@@ -90,7 +90,7 @@ export class Submitter {
     const { mutations } = transaction
     const drafts = new Message()
     const shown: [Attachment, Key, row: Row | undefined, changes: Row | undefined][] = []
-    const mentions = new Set<string>()
+    const mentions = new Set<Key>()
     const putWrite = (mutation: PendingMutation, copier: Copier): Target => {
       const target = targetOf(this.targets, mutation)
       const { type, key, optimistic } = mutation

@@ -1,5 +1,5 @@
 import { invalid, OutboxError } from './errors.js'
-import type { Row } from './types.js'
+import type { Key, Row } from './types.js'
 
 const MAX_DEPTH = 200
 const MAX_BYTES = 100 * 2 ** 20
@@ -171,14 +171,14 @@ export function serverRow(row: object): Row {
   }
 }
 
-/** Keys are JSON text in Go, so that 1 and "1" differ. It hashes only the start of a long one. */
-function mention(found: Set<string>, value: unknown): void {
-  if (typeof value === 'string') found.add(JSON.stringify(value.slice(0, 256)))
-  else if (typeof value === 'number') found.add(`${value}`)
+/** Go hashes only the start of a long key. */
+function mention(found: Set<Key>, value: unknown): void {
+  if (typeof value === 'string') found.add(value.slice(0, 256))
+  else if (typeof value === 'number') found.add(value)
 }
 
 /** Adds the values in a row's fields and array fields. */
-export function mentionsInRow(found: Set<string>, row: object | undefined): void {
+export function mentionsInRow(found: Set<Key>, row: object | undefined): void {
   for (const name in row) {
     const value = (row as Row)[name]
     if (name[0] === '$' && VIRTUAL.has(name)) continue
@@ -188,7 +188,7 @@ export function mentionsInRow(found: Set<string>, row: object | undefined): void
 }
 
 /** Adds the values anywhere in a copied payload. With tempOnly, only temp ids. */
-export function mentionsWithin(found: Set<string>, value: unknown, tempOnly?: boolean): void {
+export function mentionsWithin(found: Set<Key>, value: unknown, tempOnly?: boolean): void {
   walk(value, (leaf, isName) => {
     if (!(tempOnly || isName) || (typeof leaf === 'string' && leaf.startsWith('temp_'))) mention(found, leaf)
   })
