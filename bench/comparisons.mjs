@@ -146,5 +146,11 @@ export function comparisons(rig, sqlite) {
       ours: longestTask('startTask', { size: 10_000 }, ['save', { writes: 10_000 }]),
       ...longest,
     },
+    {
+      name: 'Longest task, starting with 10,000 that were saved one by one',
+      within: 1,
+      ours: longestTask('startTask', { size: 10_000 }, ['saveOneByOne', { writes: 10_000 }]),
+      ...longest,
+    },
   ]
 }

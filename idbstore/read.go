@@ -15,24 +15,35 @@ import (
 
 // Read implements [outbox.Store].
 func (s *Store) Read(after uint64) (tail outbox.Tail, err error) {
-	var from, life, records js.Value
-	read := func(method string) error {
+	var from, life js.Value
+	var parts []js.Value
+	read := func(method string, inParts bool) error {
 		return reconnecting(func() (err error) {
-			tail.OtherUser, err = s.withUser(func(db js.Value) (<-chan error, error) {
+			tail.OtherUser, err = s.withUser(func(db js.Value) (_ <-chan error, err error) {
+				ranges := []js.Value{keyRange("lowerBound", after, true)}
+				if inParts {
+					if ranges, err = s.divideLog(db); err != nil {
+						return nil, err
+					}
+				}
 				return s.data.begin(db, readOnly, func(tx js.Value) js.Value {
-					from, life = db, meta(tx).Call("get", lifeKey)
-					records = log(tx).Call(method, keyRange("lowerBound", after, true))
-					return records
+					from, life, parts = db, meta(tx).Call("get", lifeKey), nil
+					store := log(tx)
+					for _, keys := range ranges {
+						parts = append(parts, store.Call(method, keys))
+					}
+					return parts[len(parts)-1]
 				}), nil
 			})
 			return err
 		})
 	}
-	if err = read("getAll"); err == nil {
-		tail.Records = s.unpackAll(records)
-	} else if isUnreadable(err) {
-		if err = read("getAllKeys"); err == nil {
-			tail.Records, err = s.readOneByOne(records.Get("result"))
+	if err = read("getAll", after == 0); err == nil {
+		tail.Records, err = s.unpackParts(parts)
+	}
+	if isUnreadable(err) {
+		if err = read("getAllKeys", false); err == nil {
+			tail.Records, err = s.readOneByOne(parts[0].Get("result"))
 		}
 	}
 	if err == nil {

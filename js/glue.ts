@@ -3,7 +3,6 @@ import install from 'wasm_exec'
 
 interface Go {
   importObject: WebAssembly.Imports
-  env: Record<string, string>
   exited: boolean
   exit(code: number): void
   run(instance: WebAssembly.Instance): Promise<void>
@@ -61,8 +60,6 @@ export async function runGo(
     }
   }
   go.exit = (): void => die()
-  // Fewer collections of a heap that is small beside the rows.
-  go.env = { GOGC: '250' }
   const instance = await WebAssembly.instantiate(module, go.importObject).catch(() => undefined)
   if (instance) go.run(instance).catch(die)
   await nextTask()

@@ -2,7 +2,6 @@ package outbox
 
 import (
 	"bytes"
-	"cmp"
 	"slices"
 	"strings"
 
@@ -129,7 +128,8 @@ func (e *entry) foldable() bool { return !e.Solo && e.Metadata == nil && !e.isAc
 // weight is the Entry's share of the log, in units of one small row.
 func (e *entry) weight() int { return 1 + e.Bytes/1024 }
 
-func byOrder(a, b *entry) int { return cmp.Compare(a.order, b.order) }
+// byOrder subtracts, since cmp.Compare makes three more calls in wasm.
+func byOrder(a, b *entry) int { return int(max(-1, min(int64(a.order-b.order), 1))) }
 
 func compareIDs(a, b ID) int { return bytes.Compare(a[:], b[:]) }
 

@@ -20,6 +20,7 @@ import (
 var release string
 
 func main() {
+	resumeCollector := pauseCollector(page.Clock{})
 	uuid.EnableRandPool()
 	// The global object here is private to this instance; see js/glue.ts.
 	host := js.Global().Get("outboxHost")
@@ -45,7 +46,10 @@ func main() {
 			})
 		},
 		Persist: page.Persist,
-		Ready:   func() { page.WhenIdle(func() { rehearsal.Run(page.Clock{}, func(int) {}) }) },
+		Ready: func() {
+			resumeCollector()
+			page.WhenIdle(func() { rehearsal.Run(page.Clock{}, func(int) {}) })
+		},
 		Closed: func() {
 			stopWatching()
 			stopWatching = nil

@@ -3,7 +3,6 @@
 package main
 
 import (
-	"runtime"
 	"syscall/js"
 
 	"github.com/wasm-outbox/wasm-outbox/bridge"
@@ -41,15 +40,6 @@ func (s *stores) open(options *bridge.Options) outbox.Env {
 		store = idbstore.New(name, user, s.values)
 	}
 	return outbox.Env{Store: collecting{store}, Lock: lock, Doorbell: channel.New("wasm-outbox:[" + name + "]")}
-}
-
-// collecting frees payloads after a compaction. They are JavaScript's memory,
-// so however large they are, they never prompt Go's collector to let them go.
-type collecting struct{ outbox.Store }
-
-func (c collecting) Compact(life outbox.Life, through uint64, pages []outbox.Record) error {
-	defer runtime.GC()
-	return c.Store.Compact(life, through, pages)
 }
 
 // unsupported refuses to start, since two tabs could not agree on a leader.

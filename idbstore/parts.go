@@ -1,0 +1,60 @@
+//go:build js && wasm
+
+package idbstore
+
+import (
+	"math"
+	"syscall/js"
+	"time"
+
+	"github.com/wasm-outbox/wasm-outbox/outbox"
+	"github.com/wasm-outbox/wasm-outbox/page"
+)
+
+// The browser decodes a request's whole result at the first look, so a long log
+// is asked for in parts, and looked at over several tasks.
+const (
+	// A record holds one write or a thousand, so a short log is divided too.
+	leastParts     = 32
+	recordsPerPart = 200
+	taskLength     = 10 * time.Millisecond
+)
+
+// divideLog returns ranges that cover every key between them, whatever is stored
+// by the time that they are read. Each page of a snapshot has one to itself.
+func (s *Store) divideLog(db js.Value) (ranges []js.Value, err error) {
+	var request js.Value
+	if err := <-s.data.begin(db, readOnly, func(tx js.Value) js.Value {
+		request = log(tx).Call("getAllKeys", keyRanges.Call("bound", 0, math.MaxFloat64, true))
+		return request
+	}); err != nil {
+		return nil, err
+	}
+	keys, after := request.Get("result"), 0.0
+	count := keys.Length()
+	for at := 0; at < count-1; {
+		last := keys.Index(at).Float()
+		ranges, after = append(ranges, keyRanges.Call("bound", after, last, true)), last
+		if at++; addressOf(last).Page == 0 {
+			at += min(count/leastParts, recordsPerPart-1)
+		}
+	}
+	return append(ranges, keyRanges.Call("lowerBound", after, true)), nil
+}
+
+func (s *Store) unpackParts(requests []js.Value) (records []outbox.Record, err error) {
+	began := time.Now()
+	for i, request := range requests {
+		if i > 0 && time.Since(began) > taskLength {
+			nextTask := make(chan struct{})
+			page.Clock{}.After(0, func() { close(nextTask) })
+			<-nextTask
+			began = time.Now()
+		}
+		if err := errorOf(request); err != nil {
+			return nil, s.data.explain(err)
+		}
+		records = append(records, s.unpackAll(request)...)
+	}
+	return records, nil
+}
