@@ -1,6 +1,6 @@
 // Each comparison times `ours` and its rivals in turn. `faster` is the least
 // speed-up over the fastest rival that meets the target; `within` the most slow-down.
-// `floor` is no rival: it shows what TanStack DB and IndexedDB cost on their own.
+// A floor is no rival: it shows what TanStack DB and IndexedDB cost on their own.
 import { sleep } from './page/shared.js'
 
 const OFFLINE = 'offline-transactions'
@@ -26,9 +26,9 @@ export function comparisons(rig, sqlite) {
   const coldStart = (rows) =>
     each(['rxdb'], (library) => afterRestart(library, ['fill', { rows }], ['coldStart', { rows }]))
 
-  const fromFollower = (library) => async () => {
-    await (await rig.tab(library)).run('idle', { rows: 100, online: true })
-    return run(library, 'one')()
+  const fromFollower = (library, options) => async () => {
+    await (await rig.tab(library)).run('idle', { rows: 100, online: true, ...options })
+    return run(library, 'one', options)()
   }
 
   /** Closes the tab that holds a lock, and times the next holder from the first one's pagehide. */
@@ -89,12 +89,18 @@ export function comparisons(rig, sqlite) {
       faster: 4,
       ...same(['rxdb'], 'deliver', { writes: 1000, rows: 1000, batch: 100 }),
     },
-    { name: 'One write online, in the leader', within: 1.1, ...same([OFFLINE, 'floor'], 'one') },
+    {
+      name: 'One write online, in the leader',
+      within: 1.1,
+      ...same([OFFLINE, 'floor'], 'one'),
+      'floor with checks': run('floor', 'one', { checked: true }),
+    },
     {
       name: 'One write online, in a follower',
       within: 1.2,
       ...same([OFFLINE], 'one'),
       ...each(['floor'], fromFollower),
+      'floor with checks': fromFollower('floor', { checked: true }),
     },
     {
       name: 'Reload with 5,000 unsent writes, until on screen',

@@ -38,7 +38,7 @@ try {
   printHead('Work', 'wasm-outbox (ms)', 'Beside (ms)', 'Ratio', 'Target', 'Met')
   for (const { name, faster, within, ours, ...rivals } of comparisons(rig, sqlite.tabOptions).filter(chosen)) {
     const [time, ...others] = (await sample([ours, ...Object.values(rivals)])).map(median)
-    const speedUp = Math.min(...others.filter((_, at) => Object.keys(rivals)[at] !== 'floor')) / time
+    const speedUp = Math.min(...others.filter((_, at) => !Object.keys(rivals)[at].startsWith('floor'))) / time
     const beside = Object.keys(rivals).map((rival, at) => `${rival}: ${figure(others[at])}`)
     const ratio = within || speedUp < 1 ? `${figure(1 / speedUp)}x the time` : `${figure(speedUp)}x faster`
     const target = faster ? `${faster}x faster` : within ? `at most ${within}x` : ''

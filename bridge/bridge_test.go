@@ -41,8 +41,8 @@ type update struct {
 		Flights []struct{ Key, Op string }
 	}
 	Entries []struct {
-		Status string
-		Error  failure
+		Collection, Status string
+		Error              failure
 	}
 	Saved []int
 	Done  []struct {
@@ -117,6 +117,19 @@ func TestAWriteCrossesBothWays(t *testing.T) {
 	}
 	if got, err = s.say(delivery); err != nil || len(got.Done) != 1 || got.Done[0].Ticket != 7 || got.Done[0].Failure != nil {
 		t.Fatalf("after the reply: %+v, %v", got, err)
+	}
+}
+
+func TestWritesInOneMessageKeepTheirOrderAndCollections(t *testing.T) {
+	s := newShim(t, "")
+	other := strings.NewReplacer("|7|", "|9|", `"todos"`, `"notes"`).Replace(insert)
+	got, err := s.say(openAnn + "watch|1|" + insert + other + action + "flush|3|" + strings.Replace(insert, "|7|", "|10|", 1))
+	var collections []string
+	for _, e := range got.Entries {
+		collections = append(collections, e.Collection)
+	}
+	if err != nil || !slices.Equal(got.Saved, []int{7, 9, 8, 10}) || !slices.Equal(collections, []string{`"todos"`, `"notes"`, "", `"todos"`}) {
+		t.Errorf("%+v, %v", got, err)
 	}
 }
 

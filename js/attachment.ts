@@ -166,7 +166,7 @@ export class Attachment implements SourceListener {
       !!full,
       !!fresh,
       !!cached,
-      !this.#config.utils?.refetch,
+      !this.#route.canRefetch,
       ...asked,
       words.size,
     )

@@ -152,7 +152,7 @@ export class Durable implements Owner, EngineListener {
   collectionOptions(source: Config, handlers: CollectionHandlers): Config {
     const route = routeOf(source, handlers)
     const name = encode(source.id)
-    const target: Target = { name, route, canRefetch: !!source.utils?.refetch }
+    const target: Target = { name, route }
     let collection: AnyCollection
     this.#flights.addCollection(source.id, route)
     const sync = (params: SyncParams): object => {

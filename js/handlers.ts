@@ -7,6 +7,7 @@ export type Write = BatchWrite<Row, Key>
 /** What a collection needs in order to send a write and read the reply. */
 export interface Route extends CollectionHandlers {
   getKey(row: Row): Key
+  canRefetch: boolean
 }
 
 /** What a handler returned for one write. */

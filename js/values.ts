@@ -28,9 +28,10 @@ const BLOB = Symbol('blob')
 /** Visits what lies at any depth in plain objects, arrays, Sets and Maps. Field names count, and are told apart. */
 function walk(value: unknown, visit: (leaf: unknown, isName?: boolean) => void, seen?: Set<unknown>): void {
   const enter = (item: unknown): void => {
-    if (typeof item !== 'object') return visit(item)
-    seen ??= new Set()
-    if (seen.size < seen.add(item).size) walk(item, visit, seen)
+    if (typeof item === 'object') {
+      seen ??= new Set() // most rows are flat, and need none
+      if (seen.size < seen.add(item).size) walk(item, visit, seen)
+    } else visit(item)
   }
   if (isPlain(value)) {
     for (const name in value) {

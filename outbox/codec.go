@@ -17,7 +17,7 @@ type codec struct {
 	broken  bool
 }
 
-// expect makes room to write so many Entries or rows of a usual size.
+// expect makes room to write so many Entries of a usual size.
 func (c *codec) expect(n int) {
 	c.out, c.values = slices.Grow(c.out, 96*n), slices.Grow(c.values, 2*n)
 }

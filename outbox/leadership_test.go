@@ -110,6 +110,17 @@ func TestASuspendedLeaderHandsOverAtOnce(t *testing.T) {
 	wantEqual(t, "rows shown", len(leader.Rows), 2)
 }
 
+// A frozen page would hold a compaction open, and with it every other tab's writes.
+func TestOnlyAPageThatWillFreezeLetsGoOfABusyStore(t *testing.T) {
+	for want, stop := range []func(*outbox.Tab){(*outbox.Tab).Leave, (*outbox.Tab).Suspend} {
+		page := newScript(t).open(outbox.Config{})
+		page.Look()
+		wantEqual(t, "busy", page.Busy, true)
+		stop(page.Tab)
+		wantEqual(t, "disconnects", page.Disconnects, want)
+	}
+}
+
 func TestIdleTabsRunNoFastTimers(t *testing.T) {
 	s := newScript(t)
 	leader, follower := s.openTwo()

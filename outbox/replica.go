@@ -139,12 +139,6 @@ func (tb *table) cursorList() (cursors []Cursor) {
 }
 
 // reserve makes room for a first load, which would otherwise grow the map many times.
-func (tb *table) reserve(rows int) {
-	if len(tb.rows) == 0 {
-		tb.rows, tb.order = make(map[string]*confirmed, rows), make([]*confirmed, 0, rows)
-	}
-}
-
 // put sets a row's data and returns it, for its stamps to be set.
 func (tb *table) put(stored StoredRow) *confirmed { return tb.replace(tb.rows[stored.Key], stored) }
 

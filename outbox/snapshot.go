@@ -41,7 +41,11 @@ const pagesPerTask = 4
 
 // packPages holds the pump until it calls done, so the ledger stays as it is.
 func (t *Tab) packPages(pages []parcel, packed []Record, done func([]Record)) {
-	for range min(pagesPerTask, len(pages)-len(packed)) {
+	share := pagesPerTask
+	if packed == nil && len(pages) > share {
+		share = 1 // laying the pages out has taken this task's time
+	}
+	for range min(share, len(pages)-len(packed)) {
 		packed = append(packed, pages[len(packed)].pack())
 	}
 	if t.busy = len(packed) < len(pages); t.busy {

@@ -145,7 +145,7 @@ func (op *words) rebases(word StoredRow, row *confirmed) bool {
 func (t *Tab) takeWords(op *words) {
 	tb := t.replica.table(op.collection)
 	tb.clock = max(tb.clock, op.heard)
-	tb.reserve(len(op.rows))
+	reserve(&tb.rows, len(op.rows))
 	for _, word := range op.rows {
 		known := tb.rows[word.Key]
 		if !op.supersedes(word, known) {

@@ -1,5 +1,7 @@
 // The least that durable writes on TanStack DB can cost: the hand-off and strict commits, in plain
 // JavaScript. It checks nothing, copies nothing, keeps no order, and knows no users.
+// `checked` adds the requests that the guarantees need, though it ignores their answers:
+// each commit reads the end of the log and guards against a reset, and the user is read before a send.
 import { createCollection } from '@tanstack/db'
 import { handOff } from '../../js/tanstack.ts'
 import { HANDLER_MS, range, row, sleep, source, workloads } from './shared.js'
@@ -8,24 +10,41 @@ const HAND_OFF_GROUP = 8
 
 const next = (target, event) => new Promise((resolve) => target.addEventListener(event, resolve, { once: true }))
 
-async function openLog() {
-  const opening = indexedDB.open('floor')
-  opening.onupgradeneeded = () => opening.result.createObjectStore('log', { autoIncrement: true })
+async function openDatabase(name, create) {
+  const opening = indexedDB.open(name)
+  opening.onupgradeneeded = () => create(opening.result)
   await next(opening, 'success')
-  const transact = (mode, issue) => {
-    const transaction = opening.result.transaction('log', mode, { durability: 'strict' })
-    issue(transaction.objectStore('log'))
+  return (stores, mode, issue) => {
+    const transaction = opening.result.transaction(stores, mode, { durability: 'strict' })
+    issue(...stores.map((store) => transaction.objectStore(store)))
     transaction.commit()
     return next(transaction, 'complete')
   }
+}
+
+async function openLog(checked) {
+  const transact = await openDatabase('floor', (db) => {
+    db.createObjectStore('log', { autoIncrement: true })
+    db.createObjectStore('meta').createIndex('reset', 'reset', { unique: true })
+  })
+  const users = await openDatabase('floor-users', (db) => db.createObjectStore('meta'))
+  const readLast = (log) => log.openCursor(null, 'prev')
+  const appendChecked = (record) =>
+    transact(['log', 'meta'], 'readwrite', (log, meta) => {
+      readLast(log)
+      log.add(record)
+      meta.put({ reset: 1 }, 'guard')
+    })
   return {
-    append: (record) => transact('readwrite', (log) => log.add(record)),
-    readLast: () => transact('readonly', (log) => log.openCursor(null, 'prev')),
+    append: checked ? appendChecked : (record) => transact(['log'], 'readwrite', (log) => log.add(record)),
+    readLast: () => transact(['log'], 'readonly', readLast),
+    /** Reads the current user beside a call that is followed by a request. */
+    withUser: (call) => (checked ? Promise.all([call, users(['meta'], 'readonly', (meta) => meta.get('user'))]) : call),
   }
 }
 
-async function open({ rows, online }) {
-  const log = await openLog()
+async function open({ rows, online, checked }) {
+  const log = await openLog(checked)
   const doorbell = new BroadcastChannel('floor')
   const leads = await new Promise((resolve) =>
     navigator.locks.request('floor', { ifAvailable: true }, (lock) => new Promise(() => resolve(!!lock))),
@@ -34,7 +53,7 @@ async function open({ rows, online }) {
   if (leads)
     doorbell.onmessage = () =>
       log
-        .readLast()
+        .withUser(log.readLast())
         .then(send)
         .then(() => doorbell.postMessage(null))
   const deliver = () => {
@@ -63,7 +82,7 @@ async function open({ rows, online }) {
       const saved = Promise.resolve().then(() => {
         group = undefined
         handOver()
-        return log.append(writes)
+        return leads ? log.withUser(log.append(writes)) : log.append(writes)
       })
       group = { writes, saved }
     }

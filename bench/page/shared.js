@@ -73,8 +73,8 @@ export function workloads(open) {
         return app.delivered(made)
       })
     },
-    async one() {
-      const app = await open({ rows: 100, online: true })
+    async one(options) {
+      const app = await open({ rows: 100, online: true, ...options })
       const times = []
       for (let at = 1; at <= 60; at++) {
         times.push(await timed(() => app.delivered([app.edit(`row-${at}`, at)])))

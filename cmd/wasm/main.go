@@ -20,7 +20,7 @@ import (
 var release string
 
 func main() {
-	resumeCollector := pauseCollector(page.Clock{})
+	resumeCollector := pauseCollector()
 	uuid.EnableRandPool()
 	// The global object here is private to this instance; see js/glue.ts.
 	host := js.Global().Get("outboxHost")
@@ -51,6 +51,7 @@ func main() {
 			page.WhenIdle(func() { rehearsal.Run(page.Clock{}, func(int) {}) })
 		},
 		Closed: func() {
+			resumeCollector()
 			stopWatching()
 			stopWatching = nil
 		},

@@ -33,6 +33,8 @@ type Page struct {
 	Hung, Crashed bool
 	// Busy is set while the Tab waits for its store.
 	Busy bool
+	// Disconnects counts how often the Tab has let go of its store.
+	Disconnects int
 
 	browser *Browser
 	lock    *lock

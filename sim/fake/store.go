@@ -58,4 +58,4 @@ func (s store) Reset(life outbox.Life, after uint64) (outbox.Tail, error) {
 	return s.page.Intercept(Call{Reset, nil, func() (outbox.Tail, error) { return s.real().Reset(life, after) }})
 }
 
-func (store) Disconnect() {}
+func (s store) Disconnect() { s.page.Disconnects++ }

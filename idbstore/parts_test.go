@@ -1,0 +1,81 @@
+//go:build js && wasm
+
+package idbstore
+
+import (
+	"errors"
+	"strconv"
+	"testing"
+
+	"github.com/wasm-outbox/wasm-outbox/internal/jstest"
+	"github.com/wasm-outbox/wasm-outbox/outbox"
+	"github.com/wasm-outbox/wasm-outbox/storetest"
+)
+
+// fill appends records whose texts count from 0, in one transaction.
+func fill(t *testing.T, store *Store, count int) (texts []string) {
+	tamper(t, store, `for (let n = 0; n < `+strconv.Itoa(count)+`; n++)
+		log.add({ head: new TextEncoder().encode(n), values: [String(n)] })`)
+	for n := range count {
+		texts = append(texts, strconv.Itoa(n))
+	}
+	return texts
+}
+
+// failFirstGetAll has the next getAll report an error, while its transaction goes through.
+func failFirstGetAll(t *testing.T, name string) {
+	jstest.Replace(t, "IDBObjectStore.prototype", "getAll", `function (range) {
+		IDBObjectStore.prototype.getAll = original
+		return Object.defineProperties(original.call(this, range), {
+			error: { value: new DOMException('Made to fail.', '`+name+`') },
+			result: { value: undefined },
+		})
+	}`)
+}
+
+func TestALogOfAnyLengthIsReadWholeInShortParts(t *testing.T) {
+	jstest.Replace(t, "globalThis", "asked", "[]")
+	jstest.Replace(t, "IDBObjectStore.prototype", "getAll", `function (range) {
+		return asked[asked.push(original.call(this, range)) - 1]
+	}`)
+	for count, longest := range map[int]int{0: 1, 1: 1, 2: 1, leastParts + 1: 2, 1000: 33, 7001: recordsPerPart} {
+		tab, store := connect(t)
+		tab.Must(tab.Compact(tab.Life, tab.Add("gone"), storetest.Records("x", "y")))
+		tab.Holds(0, append([]string{"x#1", "y#2"}, fill(t, store, count)...)...)
+		if got := jstest.Run(t, `() => Math.max(...asked.splice(0).map(({ result }) => result.length))`).Int(); got > longest {
+			t.Errorf("one part held %d of %d records, want at most %d", got, count, longest)
+		}
+	}
+}
+
+func TestACompactionAfterTheLogWasDividedLosesNothing(t *testing.T) {
+	tab, store := connect(t)
+	fill(t, store, 100)
+	jstest.Replace(t, "IDBObjectStore.prototype", "getAllKeys", `function (range) {
+		const log = this.transaction.db.transaction('log', 'readwrite').objectStore('log')
+		const record = (text) => ({ head: new TextEncoder().encode(text), values: [text] })
+		log.delete(IDBKeyRange.upperBound(99))
+		log.put({ ...record('x'), at: 98 + 2 ** -20 })
+		log.add(record('new'))
+		return original.call(this, range)
+	}`)
+	tab.Holds(0, "x#1", "99", "new")
+}
+
+func TestAnUnreadablePartIsNotTakenForAnEmptyOne(t *testing.T) {
+	tab, _ := connect(t)
+	tab.Add("a", "b", "c")
+	failFirstGetAll(t, "NotReadableError")
+	tab.Holds(0, "a", "b", "c")
+}
+
+func TestAnAppendWhoseReadFailedIsUnsure(t *testing.T) {
+	for _, name := range []string{"NotReadableError", "DataError"} {
+		tab, _ := connect(t)
+		failFirstGetAll(t, name)
+		if _, err := tab.Append(tab.Life, 0, storetest.Record("a")); !errors.Is(err, outbox.ErrUnsure) {
+			t.Errorf("after a %s Append returned %v, want ErrUnsure", name, err)
+		}
+		tab.Holds(0, "a")
+	}
+}
