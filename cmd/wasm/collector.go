@@ -12,24 +12,24 @@ import (
 )
 
 // In wasm a cycle of Go's collector runs to its end, on top of whichever task set it off.
+// These are the percentages by which the heap may grow between cycles.
 const (
-	// heapGrowth makes for fewer collections of a heap that is small beside the rows.
-	heapGrowth = 250
-	// longestStart bounds the pause, should the Outbox never get ready.
-	longestStart = 10 * time.Second
-	// longLog is how many bytes of records take enough memory for a cycle to follow the start.
-	longLog = 300_000
+	// usualGrowth makes for fewer collections of a heap that is small beside the rows.
+	usualGrowth = 250
+	// burstGrowth is for a start, or for many writes at once: the user waits, and little is garbage.
+	burstGrowth = 1000
 )
 
-// pauseCollector spares a start its collections: nearly all that it allocates stays in use.
-func pauseCollector() (resume func()) {
-	debug.SetGCPercent(-1)
-	collect := func() { debug.SetGCPercent(heapGrowth) }
-	stop := page.Clock{}.After(longestStart, collect)
-	return func() {
-		stop()
-		page.Clock{}.After(0, collect)
-	}
+const (
+	// burstSize is the bytes of records, or of one message, from which they may set off a cycle.
+	burstSize = 100_000
+	burstTime = time.Second
+)
+
+func beginBurst() { debug.SetGCPercent(burstGrowth) }
+
+func endBurstIn(delay time.Duration) {
+	page.Clock{}.After(delay, func() { debug.SetGCPercent(usualGrowth) })
 }
 
 // collecting runs the collector where a store call has left much behind.
@@ -42,7 +42,7 @@ func (c collecting) Read(after uint64) (outbox.Tail, error) {
 	for _, record := range tail.Records {
 		size += len(record.Head)
 	}
-	if after == 0 && size > longLog {
+	if after == 0 && size > 3*burstSize {
 		page.Yield()
 		runtime.GC()
 		page.Yield()

@@ -20,7 +20,7 @@ import (
 var release string
 
 func main() {
-	resumeCollector := pauseCollector()
+	beginBurst()
 	uuid.EnableRandPool()
 	// The global object here is private to this instance; see js/glue.ts.
 	host := js.Global().Get("outboxHost")
@@ -47,11 +47,10 @@ func main() {
 		},
 		Persist: page.Persist,
 		Ready: func() {
-			resumeCollector()
+			endBurstIn(0)
 			page.WhenIdle(func() { rehearsal.Run(page.Clock{}, func(int) {}) })
 		},
 		Closed: func() {
-			resumeCollector()
 			stopWatching()
 			stopWatching = nil
 		},
@@ -70,7 +69,12 @@ func main() {
 	}
 
 	host.Call("started", release, js.FuncOf(func(_ js.Value, args []js.Value) any {
-		if err := b.Receive(messageOf(args[0], args[1])); err != nil {
+		message := messageOf(args[0], args[1])
+		if len(message.Text) > burstSize {
+			beginBurst()
+			endBurstIn(burstTime)
+		}
+		if err := b.Receive(message); err != nil {
 			panic(err) // the shim rejects every waiter with the reason
 		}
 		return nil
