@@ -69,7 +69,7 @@ func (b *Bridge) Tab() *outbox.Tab {
 // Receive carries out the shim's commands; js/protocol.ts lists them. Those for
 // one Tab run as one batch.
 func (b *Bridge) Receive(message Message) error {
-	r := &reader{Message: message, describe: b.Describe}
+	r := newReader(message, b.Describe)
 	var calls []func(*outbox.Tab)
 	run := func() {
 		if tab, batch := b.Tab(), calls; tab != nil && batch != nil {
@@ -103,8 +103,8 @@ func (b *Bridge) Receive(message Message) error {
 }
 
 func (b *Bridge) readOptions(r *reader) Options {
-	options := Options{Name: r.name(), Store: r.name(), Persist: r.bool(), Config: outbox.Config{
-		User: r.name(), Version: r.uint(), Concurrency: r.int(), MaxAttempts: r.int(), DoubtOffline: r.bool(), Offline: r.bool(),
+	options := Options{Name: r.text(), Store: r.text(), Persist: r.bool(), Config: outbox.Config{
+		User: r.text(), Version: r.uint(), Concurrency: r.int(), MaxAttempts: r.int(), DoubtOffline: r.bool(), Offline: r.bool(),
 	}}
 	if r.bool() {
 		options.Config.Migrate = b.migrate
@@ -163,16 +163,16 @@ func (b *Bridge) readCommand(name string, r *reader) func(*outbox.Tab) {
 		report := r.report()
 		return func(t *outbox.Tab) { t.Hear(report) }
 	case "handle":
-		handler := outbox.Handler{Collection: r.name(), Action: r.name(), Insert: r.bool(), Update: r.bool(), Delete: r.bool(), BatchSize: r.int()}
+		handler := outbox.Handler{Collection: r.text(), Action: r.text(), Insert: r.bool(), Update: r.bool(), Delete: r.bool(), BatchSize: r.int()}
 		return func(t *outbox.Tab) { t.Handle(handler) }
 	case "attach":
-		return with((*outbox.Tab).Attach, r.name())
+		return with((*outbox.Tab).Attach, r.text())
 	case "detach":
-		return with((*outbox.Tab).Detach, r.name())
+		return with((*outbox.Tab).Detach, r.text())
 	case "sourceReady":
-		return with((*outbox.Tab).SourceReady, r.name())
+		return with((*outbox.Tab).SourceReady, r.text())
 	case "sourceFailed":
-		collection, restart := r.name(), r.bool()
+		collection, restart := r.text(), r.bool()
 		return func(t *outbox.Tab) { t.SourceFailed(collection, restart) }
 	case "watch":
 		return with((*outbox.Tab).Watch, r.bool())
@@ -209,7 +209,7 @@ func with[T any](method func(*outbox.Tab, T), argument T) func(*outbox.Tab) {
 }
 
 func (b *Bridge) migrate(migrations []outbox.Migration) {
-	r := &reader{Message: b.Migrate(encodeMigrations(migrations)), describe: b.Describe}
+	r := newReader(b.Migrate(encodeMigrations(migrations)), b.Describe)
 	for i := range migrations {
 		m := &migrations[i]
 		if m.Problem = r.problem(); m.Problem == nil {

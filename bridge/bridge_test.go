@@ -12,19 +12,19 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/sim/fake"
 )
 
-// Commands as js/protocol.ts writes them, with | for the separator.
+// Commands as js/protocol.ts writes them.
 const (
-	openAnn      = `open|1|"app"|memory|1|"ann"|1|16|1|0|0|0|`
-	openBob      = `open|2|"app"|memory|1|"bob"|1|16|1|0|0|0|`
-	openUpgraded = `open|2|"app"|memory|1|"ann"|2|16|1|0|1|1|`
-	setUp        = `handle|"todos"||1|1|1|0|attach|"todos"|watch|1|`
-	insert       = `submit|7|0|1|1|"todos"|"a"|1|0|0|1||0||0|0|10|1|["list"]|`
-	action       = `submit|8|0|1|0|"share"|1|a"lane"|1|0|10|0|[]|`
-	hear         = `hear|"todos"|1|1|0|0|0|0|1|"b"|1|3|0|0|1|after|1|sourceReady|"todos"|`
-	delivery     = `land|1|0|1|0|"a"|1|2|0|`
-	refusal      = `land|1|1|0|`
-	closing      = `close|9|`
-	migrated     = `0|1|1|["other"]|`
+	openAnn      = `["open",1,"\"app\"","memory",true,"\"ann\"",1,16,1,false,false,false]`
+	openBob      = `["open",2,"\"app\"","memory",true,"\"bob\"",1,16,1,false,false,false]`
+	openUpgraded = `["open",2,"\"app\"","memory",true,"\"ann\"",2,16,1,false,true,true]`
+	setUp        = `["handle","\"todos\"","",true,true,true,0,"attach","\"todos\"","watch",true]`
+	insert       = `["submit",7,false,[1,1,"\"todos\"","a",1,false,false,true,"",false,"",false,false,10,1,"list"]]`
+	action       = `["submit",8,false,[1,0,"\"share\"",true,"a\"lane\"",true,false,10,0]]`
+	hear         = `["hear",["\"todos\"",true,true,false,false,0,0,1,"\"b\"",true,"3",false,false,1,"after",true],"sourceReady","\"todos\""]`
+	delivery     = `["land",1,[false,1,false,"\"a\"",true,"2",false]]`
+	refusal      = `["land",1,[true,0]]`
+	closing      = `["close",9]`
+	migrated     = `[[false,true,1,"other"]]`
 )
 
 type failure struct {
@@ -60,7 +60,7 @@ type shim struct {
 }
 
 func messageOf(text string) bridge.Message {
-	return bridge.Message{Text: strings.ReplaceAll(text, "|", "\x1f"), Values: slices.Repeat([]outbox.Value{fake.Row{}}, 8)}
+	return bridge.Message{Text: text, Values: slices.Repeat([]outbox.Value{fake.Row{}}, 8)}
 }
 
 // newShim fails the test if the Bridge ever says something that is not JSON.
@@ -122,8 +122,8 @@ func TestAWriteCrossesBothWays(t *testing.T) {
 
 func TestWritesInOneMessageKeepTheirOrderAndCollections(t *testing.T) {
 	s := newShim(t, "")
-	other := strings.NewReplacer("|7|", "|9|", `"todos"`, `"notes"`).Replace(insert)
-	got, err := s.say(openAnn + "watch|1|" + insert + other + action + "flush|3|" + strings.Replace(insert, "|7|", "|10|", 1))
+	other := strings.NewReplacer(",7,", ",9,", "todos", "notes").Replace(insert)
+	got, err := s.say(openAnn + `["watch",true]` + insert + other + action + `["flush",3]` + strings.Replace(insert, ",7,", ",10,", 1))
 	var collections []string
 	for _, e := range got.Entries {
 		collections = append(collections, e.Collection)
@@ -155,13 +155,13 @@ func TestTheNextUserStartsOnceTheLastHasStoredItsWrites(t *testing.T) {
 	if !slices.IsSortedFunc(s.updates, func(a, b update) int { return a.Session - b.Session }) {
 		t.Errorf("the users' updates are mixed: %+v", s.updates)
 	}
-	if _, _ = s.say(`close|10|`); !s.closed {
+	if _, _ = s.say(`["close",10]`); !s.closed {
 		t.Error("the last close was not reported")
 	}
 }
 
 func TestAMalformedMigrationFailsItsEntry(t *testing.T) {
-	for reply, want := range map[string]string{migrated: "", "0|": "version"} {
+	for reply, want := range map[string]string{migrated: "", "[false]": "version"} {
 		s := newShim(t, reply)
 		_, _ = s.say(openAnn + insert)
 		got, err := s.say(closing + openUpgraded + setUp)
@@ -174,8 +174,8 @@ func TestAMalformedMigrationFailsItsEntry(t *testing.T) {
 func TestAMalformedMessageChangesNothing(t *testing.T) {
 	s := newShim(t, "")
 	_, _ = s.say(openAnn + setUp)
-	bad := []string{"shout|", "flush|-1|", "retry|x|no id|", "submit|1|0|999999999|", insert + "flush|x|"}
-	for cut := 1; cut < len(insert); cut++ {
+	bad := []string{`["shout"]`, `["flush",-1]`, `["retry","x","no id"]`, `["submit",1,false,999999999]`, insert + `["flush","x"]`}
+	for cut := len("[") + 1; cut < len(insert)-len("]"); cut++ {
 		bad = append(bad, insert[:cut])
 	}
 	for _, text := range bad {
@@ -190,8 +190,8 @@ func TestAMalformedMessageChangesNothing(t *testing.T) {
 func FuzzReceive(f *testing.F) {
 	const id = "00000000-0000-0000-0000-000000000000"
 	for _, second := range []string{
-		delivery, refusal, closing + openBob, closing + openUpgraded + setUp, "reset|1|claim|2|flush|3|",
-		"retry|1|" + id + "|discard|2|" + id + "|", `online|0|sourceFailed|"todos"|1|detach|"todos"|`,
+		delivery, refusal, closing + openBob, closing + openUpgraded + setUp, `["reset",1,"claim",2,"flush",3]`,
+		`["retry",1,"` + id + `","discard",2,"` + id + `"]`, `["online",false,"sourceFailed","\"todos\"",true,"detach","\"todos\""]`,
 	} {
 		f.Add(insert+action+hear, second, migrated)
 	}

@@ -9,38 +9,68 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/outbox"
 )
 
-// separator ends each field of a Message from the shim.
-const separator = '\x1f'
-
 var errMalformed = errors.New("the shim sent a malformed message")
 
-// A reader takes a Message apart. After a bad field it returns zeros.
+// A reader takes a Message apart. Its text is a JSON array of strings, numbers, booleans and
+// nulls, in which the brackets of inner arrays mean nothing. After a bad field it returns zeros.
 type reader struct {
 	Message
 	describe func(outbox.Value) *outbox.Problem
 	broken   bool
-	// collection is that of the last write, which the next is likely to share.
-	collection string
+	// The last write's collection, which the next is likely to share.
+	collection, collectionField string
 }
 
-// text and uint are plain loops: fields are short, and in wasm a call costs more than they do.
-func (r *reader) text() string {
-	for i := range len(r.Text) {
-		if r.Text[i] == separator {
-			field := r.Text[:i]
-			r.Text = r.Text[i+1:]
-			return field
+func newReader(message Message, describe func(outbox.Value) *outbox.Problem) *reader {
+	message.Text = strings.TrimLeft(message.Text, "[]")
+	return &reader{Message: message, describe: describe}
+}
+
+// field returns the next field's JSON text. It and uint are plain loops:
+// fields are short, and in wasm a call costs more than they do.
+func (r *reader) field() string {
+	text, end := r.Text, 0
+	for quoted := false; end < len(text) && (quoted || text[end] != ',' && text[end] != ']'); end++ {
+		switch text[end] {
+		case '"':
+			quoted = !quoted
+		case '\\':
+			end++
 		}
 	}
-	r.Text, r.broken = "", true
-	return ""
+	if end >= len(text) {
+		r.Text, r.broken = "", true
+		return ""
+	}
+	next := end + 1
+	for next < len(text) && (text[next] == ',' || text[next] == '[' || text[next] == ']') {
+		next++
+	}
+	r.Text = text[next:]
+	return text[:end]
 }
 
-// name returns a field that is kept, without keeping the whole Message.
-func (r *reader) name() string { return strings.Clone(r.text()) }
+func (r *reader) text() string { return unquote(r.field()) }
+
+// unquote copies a string out of its field; null is empty. Control characters stay
+// escaped: only a row's version can hold any, and that is only compared.
+func unquote(field string) string {
+	if len(field) <= len(`""`) || field[0] != '"' {
+		return ""
+	}
+	var room [64]byte
+	text := room[:0]
+	for i := 1; i < len(field)-1; i++ {
+		if field[i] == '\\' && (field[i+1] == '"' || field[i+1] == '\\') {
+			i++
+		}
+		text = append(text, field[i])
+	}
+	return string(text)
+}
 
 func (r *reader) uint() (n uint64) {
-	field := r.text()
+	field := r.field()
 	r.broken = r.broken || field == ""
 	for i := range len(field) {
 		digit := uint64(field[i] - '0')
@@ -53,7 +83,7 @@ func (r *reader) uint() (n uint64) {
 }
 
 func (r *reader) int() int              { return int(min(r.uint(), 1<<31-1)) }
-func (r *reader) bool() bool            { return r.text() == "1" }
+func (r *reader) bool() bool            { return r.field() == "true" }
 func (r *reader) ticket() outbox.Ticket { return outbox.Ticket(r.uint()) }
 
 // count returns the length of a list, each item of which has a field or more.
@@ -81,7 +111,7 @@ func (r *reader) value() outbox.Value {
 
 // transactions reads a submit, and those that follow it at once.
 func (r *reader) transactions() (all []outbox.Transaction) {
-	for more := true; more; r.Text, more = strings.CutPrefix(r.Text, "submit"+string(separator)) {
+	for more := true; more; r.Text, more = strings.CutPrefix(r.Text, `"submit",`) {
 		tx := outbox.Transaction{Ticket: r.ticket(), OnScreen: r.bool(), Drafts: make([]outbox.Draft, r.count())}
 		for i := range tx.Drafts {
 			r.draft(&tx.Drafts[i])
@@ -94,39 +124,29 @@ func (r *reader) transactions() (all []outbox.Transaction) {
 func (r *reader) draft(d *outbox.Draft) {
 	d.Writes = make([]outbox.Write, r.count())
 	for i := range d.Writes {
-		if name := r.text(); name != r.collection {
-			r.collection = strings.Clone(name)
+		if field := r.field(); field != r.collectionField {
+			r.collection, r.collectionField = unquote(field), field
 		}
 		d.Writes[i] = outbox.Write{
-			RowID:  outbox.RowID{Collection: r.collection, Key: r.name()},
+			RowID:  outbox.RowID{Collection: r.collection, Key: strings.Clone(r.field())},
 			Op:     fold.Op(min(r.uint(), uint64(fold.Delete))),
 			Hidden: r.bool(), Pushed: r.bool(), Value: r.value(),
 		}
 	}
-	d.Action, d.Payload, d.Lane, d.Solo, d.Metadata, d.Bytes = r.name(), r.value(), r.name(), r.bool(), r.value(), r.int()
+	d.Action, d.Payload, d.Lane, d.Solo, d.Metadata, d.Bytes = r.text(), r.value(), r.text(), r.bool(), r.value(), r.int()
 	d.Mentions = r.mentions()
 }
 
-// mentions reads a count, and a JSON array of so many strings and numbers.
 func (r *reader) mentions() []outbox.Mention {
-	mentions := make([]outbox.Mention, 0, r.count())
-	list, start, quoted := r.text(), 1, false
-	for i := start; i < len(list); i++ {
-		switch b := list[i]; {
-		case b == '\\':
-			i++
-		case b == '"':
-			quoted = !quoted
-		case !quoted && (b == ',' || b == ']') && i > start:
-			mentions, start = append(mentions, outbox.MentionOf(list[start:i])), i+1
-		}
+	mentions := make([]outbox.Mention, r.count())
+	for i := range mentions {
+		mentions[i] = outbox.MentionOf(r.field())
 	}
-	r.broken = r.broken || len(mentions) != cap(mentions)
 	return mentions
 }
 
 func (r *reader) storedRow() outbox.StoredRow {
-	return outbox.StoredRow{Key: r.name(), Row: r.value(), Version: r.name(), Volatile: r.bool()}
+	return outbox.StoredRow{Key: r.text(), Row: r.value(), Version: r.text(), Volatile: r.bool()}
 }
 
 func (r *reader) problem() *outbox.Problem {
@@ -146,7 +166,7 @@ func (r *reader) reply() outbox.Reply {
 
 func (r *reader) report() outbox.Report {
 	report := outbox.Report{
-		Collection: r.name(), Full: r.bool(), Fresh: r.bool(), Cached: r.bool(), Pushed: r.bool(),
+		Collection: r.text(), Full: r.bool(), Fresh: r.bool(), Cached: r.bool(), Pushed: r.bool(),
 		AsOf: r.uint(), AskedAt: time.UnixMilli(int64(r.uint())),
 	}
 	report.Words = make([]outbox.Word, r.count())
@@ -155,7 +175,7 @@ func (r *reader) report() outbox.Report {
 	}
 	report.Cursors = make([]outbox.Cursor, r.count())
 	for i := range report.Cursors {
-		report.Cursors[i] = outbox.Cursor{Key: r.name(), Value: r.value()}
+		report.Cursors[i] = outbox.Cursor{Key: r.text(), Value: r.value()}
 	}
 	return report
 }

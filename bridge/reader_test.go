@@ -1,27 +1,18 @@
 package bridge
 
 import (
-	"slices"
-	"strconv"
+	"encoding/json"
 	"strings"
 	"testing"
-
-	"github.com/wasm-outbox/wasm-outbox/outbox"
 )
 
-func TestMentionsAreHashedAsTheirJSONText(t *testing.T) {
-	for _, keys := range [][]string{
-		{}, {`1`}, {`""`}, {`1`, `"1"`, `-2.5e-7`}, {`"a,b"`, `"]"`, `"[日本,🙂]"`}, {`"\""`, `"\\"`, `"\\\","`, `"\u001f"`},
-	} {
-		var want []outbox.Mention
-		for _, key := range keys {
-			want = append(want, outbox.MentionOf(key))
-		}
-		for extra, broken := range []bool{false, true} {
-			r := reader{Message: Message{Text: strconv.Itoa(len(keys)+extra) + "\x1f[" + strings.Join(keys, ",") + "]\x1f"}}
-			if got := r.mentions(); !slices.Equal(got, want) || r.broken != broken {
-				t.Errorf("%q with %d too many in the count: got %v, broken %v", keys, extra, got, r.broken)
-			}
+func TestFieldsEndWhereJSONEndsThem(t *testing.T) {
+	for _, text := range []string{"", "1", "a,b", "]", "[", "[日本,🙂]", `"`, `\`, `\",`, `\n`, `W/"etag"`, strings.Repeat(`\"`, 100)} {
+		quoted, _ := json.Marshal(text)
+		message, _ := json.Marshal([]any{[]any{text, []any{}, []any{-2.5}}, nil, text, true})
+		r := newReader(Message{Text: string(message)}, nil)
+		if r.field() != string(quoted) || r.field() != "-2.5" || r.text() != "" || r.text() != text || !r.bool() || r.broken || r.Text != "" {
+			t.Errorf("%s was misread, up to %s", message, r.Text)
 		}
 	}
 }

@@ -26,21 +26,18 @@ export type Command =
 export const encode: (name: Key | null) => string = JSON.stringify
 export const decode: (text: string) => Key = JSON.parse
 
-const SEPARATOR = '\x1f'
-
-/** Fields of text, and the values that they refer to. */
+/** Fields, and the values that they refer to. */
 export class Message {
-  /** Joined in one go: adding to a string would leave the collector a node for each. */
+  /** They become text in one call as they cross, which costs far less than a call for each write. */
   fields: unknown[] = []
   values: unknown[] = []
 
   get text(): string {
-    return this.fields.join(SEPARATOR) + SEPARATOR
+    return JSON.stringify(this.fields)
   }
 
-  /** Adds whole numbers, booleans, and text that has no control characters. */
   put(...fields: (string | number | boolean | undefined)[]): this {
-    for (const field of fields) this.fields.push(typeof field === 'boolean' ? +field : field)
+    this.fields.push(...fields)
     return this
   }
 
@@ -50,17 +47,18 @@ export class Message {
   }
 
   list(keys: Set<Key>): this {
-    return this.put(keys.size, JSON.stringify([...keys]))
+    this.put(keys.size)
+    for (const key of keys) this.fields.push(key)
+    return this
   }
 
   storedRow(key: Key | undefined, row: Row | undefined, version: unknown): this {
     this.put(key === undefined ? '' : encode(key)).value(row)
-    const stamp = `${version instanceof Date ? +version : (version ?? '')}`.replaceAll(SEPARATOR, ' ')
-    return this.put(stamp, volatile.has(row as Row))
+    return this.put(`${version instanceof Date ? +version : (version ?? '')}`, volatile.has(row as Row))
   }
 
   append(other: Message): void {
-    this.fields.push(other.fields.join(SEPARATOR))
+    this.fields.push(other.fields)
     for (const value of other.values) this.values.push(value)
   }
 }

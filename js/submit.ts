@@ -104,7 +104,7 @@ export class Submitter {
       if (copier.foundBlob && type === 'update') {
         for (const name in value) if (deepEquals(value[name], (mutation.original as Row)[name])) delete value[name]
       }
-      drafts.put(target.name, encode(key), OPS[type], !optimistic, !target.route.canRefetch).value(value)
+      drafts.put(target.name, key, OPS[type], !optimistic, !target.route.canRefetch).value(value)
       mentionsInRow(mentions, mutation.original)
       mentionsInRow(mentions, value)
       // A temp id has to be replaced however deep it lies, and is never there by chance.
