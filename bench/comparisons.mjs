@@ -57,11 +57,15 @@ export function comparisons(rig, sqlite) {
 
   const onSqlite = (name) => async () => run('ours', name, { writes: 1000, store: 'sqlite' }, await sqlite())()
   const overHttp = (scheme) => run('ours', 'deliver', { writes: 500, rows: 500, url: '/rows' }, { scheme })
-  const longestTask = (name, options, prepare) => async () => {
-    if (prepare) await prepared('ours', prepare)
-    return (await rig.tab('ours')).longestTask(name, options)
-  }
-  const longest = { 'the limit': async () => 50 }
+  const longestTask = (title, name, options, prepare) => ({
+    name: `Longest task, ${title}`,
+    within: 1,
+    async ours() {
+      if (prepare) await prepared('ours', prepare)
+      return (await rig.tab('ours')).longestTask(name, { size: 10_000, ...options })
+    },
+    'the limit': async () => 50,
+  })
 
   return [
     {
@@ -134,29 +138,16 @@ export function comparisons(rig, sqlite) {
       'a transaction each': onSqlite('saveOneByOne'),
     },
     { name: '500 rows delivered over HTTP/2', ours: overHttp('https'), 'HTTP/1.1': overHttp('http') },
-    {
-      name: 'Longest task, draining 10,000 Entries',
-      within: 1,
-      ours: longestTask('drainTask', { size: 10_000 }),
-      ...longest,
-    },
-    {
-      name: 'Longest task, draining 10,000 in batches',
-      within: 1,
-      ours: longestTask('drainTask', { size: 10_000, batch: 100 }),
-      ...longest,
-    },
-    {
-      name: 'Longest task, starting with 10,000 Entries',
-      within: 1,
-      ours: longestTask('startTask', { size: 10_000 }, ['save', { writes: 10_000 }]),
-      ...longest,
-    },
-    {
-      name: 'Longest task, starting with 10,000 that were saved one by one',
-      within: 1,
-      ours: longestTask('startTask', { size: 10_000 }, ['saveOneByOne', { writes: 10_000 }]),
-      ...longest,
-    },
+    longestTask('draining 10,000 updates', 'drainTask'),
+    longestTask('draining 10,000 updates in batches', 'drainTask', { batch: 100 }),
+    longestTask('draining 10,000 actions', 'actions', { until: 'watched' }),
+    longestTask('draining 10,000 inserts with temp ids', 'import', { until: 'watched' }),
+    longestTask('draining 10,000 inserts in batches, answered at once', 'batches', { until: 'watched' }),
+    longestTask('starting with 10,000 updates', 'startTask', {}, ['save', { writes: 10_000 }]),
+    longestTask('starting with 10,000 saved one by one', 'startTask', {}, ['saveOneByOne', { writes: 10_000 }]),
+    longestTask('starting with 10,000 from one transaction', 'startTask', { id: 'items' }, [
+      'import',
+      { size: 10_000, until: 'saved' },
+    ]),
   ]
 }

@@ -2,8 +2,10 @@ package bridge
 
 import (
 	"errors"
+	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
 	"github.com/wasm-outbox/wasm-outbox/outbox"
@@ -52,8 +54,7 @@ func (r *reader) field() string {
 
 func (r *reader) text() string { return unquote(r.field()) }
 
-// unquote copies a string out of its field; null is empty. Control characters stay
-// escaped: only a row's version can hold any, and that is only compared.
+// unquote copies a string out of its field; null is empty. strconv.Unquote refuses a lone surrogate.
 func unquote(field string) string {
 	if len(field) <= len(`""`) || field[0] != '"' {
 		return ""
@@ -61,13 +62,20 @@ func unquote(field string) string {
 	var room [64]byte
 	text := room[:0]
 	for i := 1; i < len(field)-1; i++ {
-		if field[i] == '\\' && (field[i+1] == '"' || field[i+1] == '\\') {
-			i++
+		if field[i] != '\\' {
+			text = append(text, field[i])
+		} else if i++; field[i] == 'u' {
+			code, _ := strconv.ParseUint(field[i+1:min(i+5, len(field))], 16, 16)
+			text, i = utf8.AppendRune(text, rune(code)), i+4
+		} else if at := strings.IndexByte(`"\bfnrt`, field[i]); at >= 0 {
+			text = append(text, "\"\\\b\f\n\r\t"[at])
 		}
-		text = append(text, field[i])
 	}
 	return string(text)
 }
+
+// key returns a key as JSON text, which is the field itself.
+func (r *reader) key() string { return strings.Clone(r.field()) }
 
 func (r *reader) uint() (n uint64) {
 	field := r.field()
@@ -128,7 +136,7 @@ func (r *reader) draft(d *outbox.Draft) {
 			r.collection, r.collectionField = unquote(field), field
 		}
 		d.Writes[i] = outbox.Write{
-			RowID:  outbox.RowID{Collection: r.collection, Key: strings.Clone(r.field())},
+			RowID:  outbox.RowID{Collection: r.collection, Key: r.key()},
 			Op:     fold.Op(min(r.uint(), uint64(fold.Delete))),
 			Hidden: r.bool(), Pushed: r.bool(), Value: r.value(),
 		}

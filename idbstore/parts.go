@@ -46,7 +46,9 @@ func (s *Store) unpackParts(requests []js.Value) (records []outbox.Record, err e
 	began := time.Now()
 	for i, request := range requests {
 		if i > 0 && time.Since(began) > taskLength {
-			page.Yield()
+			nextTask := make(chan struct{})
+			page.Clock{}.After(0, func() { close(nextTask) })
+			<-nextTask
 			began = time.Now()
 		}
 		if err := errorOf(request); err != nil {

@@ -4,6 +4,7 @@ package idbstore
 
 import (
 	"errors"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -48,18 +49,38 @@ func TestALogOfAnyLengthIsReadWholeInShortParts(t *testing.T) {
 	}
 }
 
+func TestOtherTasksRunBetweenSlowParts(t *testing.T) {
+	tab, _ := connect(t)
+	tab.Add("a", "b", "c")
+	jstest.Replace(t, "globalThis", "tasks", "new Set()")
+	jstest.Replace(t, "globalThis", "task", "{ number: 0 }")
+	jstest.Replace(t, "IDBObjectStore.prototype", "getAll", `function (range) {
+		const request = original.call(this, range)
+		return Object.defineProperty(request, 'result', { get() {
+			tasks.add(task.number)
+			queueMicrotask(() => task.number++)
+			for (const until = performance.now() + 20; performance.now() < until; );
+			return Reflect.get(IDBRequest.prototype, 'result', request)
+		} })
+	}`)
+	tab.Holds(0, "a", "b", "c")
+	if got := jstest.Run(t, `() => tasks.size`).Int(); got != 3 {
+		t.Errorf("three slow parts were decoded in %d tasks", got)
+	}
+}
+
 func TestACompactionAfterTheLogWasDividedLosesNothing(t *testing.T) {
 	tab, store := connect(t)
-	fill(t, store, 100)
+	texts := fill(t, store, 100)
 	jstest.Replace(t, "IDBObjectStore.prototype", "getAllKeys", `function (range) {
 		const log = this.transaction.db.transaction('log', 'readwrite').objectStore('log')
 		const record = (text) => ({ head: new TextEncoder().encode(text), values: [text] })
-		log.delete(IDBKeyRange.upperBound(99))
-		log.put({ ...record('x'), at: 98 + 2 ** -20 })
+		log.delete(IDBKeyRange.upperBound(2))
+		log.put({ ...record('x'), at: 1 + 2 ** -20 }) // between the first part's key and the second's
 		log.add(record('new'))
 		return original.call(this, range)
 	}`)
-	tab.Holds(0, "x#1", "99", "new")
+	tab.Holds(0, slices.Concat([]string{"x#1"}, texts[2:], []string{"new"})...)
 }
 
 func TestAnUnreadablePartIsNotTakenForAnEmptyOne(t *testing.T) {

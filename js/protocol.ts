@@ -22,7 +22,10 @@ export type Command =
   | 'claim'
   | 'close'
 
-/** Names and keys cross as JSON text, which keeps any string whole and 1 apart from "1". */
+/**
+ * Go holds names and keys as JSON text, which keeps any string whole and 1 apart from "1".
+ * A write's key and mentions are put as they are: Go takes their text from the Message's.
+ */
 export const encode: (name: Key | null) => string = JSON.stringify
 export const decode: (text: string) => Key = JSON.parse
 

@@ -126,6 +126,10 @@ func (t *Tab) load(tail *Tail, done func()) {
 	pages, later := splitAtSnapshot(tail.Records)
 	records := slices.Concat(pages, later)
 	tail.Records, t.busy = nil, true
+	finish := func() {
+		t.busy, t.rereadAll = false, false
+		done()
+	}
 	var p pass
 	var next func()
 	next = func() {
@@ -143,8 +147,11 @@ func (t *Tab) load(tail *Tail, done func()) {
 			p.apply(t, records[0])
 		}
 		p.end(t)
-		t.busy, t.rereadAll = false, false
-		done()
+		if len(t.ledger.entries) > rowSlice {
+			t.set(&t.slicing, 0, finish) // finding their rows takes a task too
+		} else {
+			finish()
+		}
 	}
 	p.mayYield = true // reading has taken a share of this task already
 	next()

@@ -2,6 +2,7 @@ package outbox
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -128,8 +129,32 @@ func (e *entry) foldable() bool { return !e.Solo && e.Metadata == nil && !e.isAc
 // weight is the Entry's share of the log, in units of one small row.
 func (e *entry) weight() int { return 1 + e.Bytes/1024 }
 
-// byOrder subtracts, since cmp.Compare makes three more calls in wasm.
-func byOrder(a, b *entry) int { return int(max(-1, min(int64(a.order-b.order), 1))) }
+func byOrder(a, b *entry) int { return cmp.Compare(a.order, b.order) }
+
+// sortByOrder is a radix sort, for whole ledgers: in wasm a call for each comparison would freeze the page.
+func sortByOrder(entries []*entry) []*entry {
+	var differing uint64
+	for _, e := range entries {
+		differing |= e.order ^ entries[0].order
+	}
+	spare := make([]*entry, len(entries))
+	for shift := 0; differing>>shift != 0; shift += 8 {
+		var starts [257]int
+		for _, e := range entries {
+			starts[e.order>>shift&255+1]++
+		}
+		for digit := range 256 {
+			starts[digit+1] += starts[digit]
+		}
+		for _, e := range entries {
+			at := &starts[e.order>>shift&255]
+			spare[*at] = e
+			*at++
+		}
+		entries, spare = spare, entries
+	}
+	return entries
+}
 
 func compareIDs(a, b ID) int { return bytes.Compare(a[:], b[:]) }
 

@@ -74,8 +74,7 @@ func (l *ledger) sortedWhere(wanted func(*entry) bool) []*entry {
 			entries = append(entries, e)
 		}
 	}
-	slices.SortFunc(entries, byOrder)
-	return entries
+	return sortByOrder(entries)
 }
 
 func (l *ledger) add(e *entry) {

@@ -186,14 +186,14 @@ func (t *Tab) takeWrites(c *commit) (entries []*entry) {
 		c.writes, entries = append(c.writes, t.unsaved[0]), append(entries, t.unsaved[0].entries...)
 		t.unsaved = t.unsaved[1:]
 	}
-	now := t.now()
+	based, now := make(map[slot]bool, len(entries)), t.now()
 	for _, e := range entries {
 		if e.createdAt = cmp.Or(e.createdAt, now); e.isAction() {
 			continue
 		}
-		// An Entry ahead in the Lane hands its base on when it leaves.
-		if row := e.Writes[0].RowID; t.ledger.index[rowSlot(row)] == nil {
-			e.base = t.replica.row(row)
+		// The first in a Lane is enough: it hands its base on when it leaves.
+		if row := rowSlot(e.Writes[0].RowID); !based[row] && t.ledger.index[row] == nil {
+			based[row], e.base = true, t.replica.row(e.Writes[0].RowID)
 		}
 	}
 	return entries

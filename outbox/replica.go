@@ -138,7 +138,6 @@ func (tb *table) cursorList() (cursors []Cursor) {
 	return cursors
 }
 
-// reserve makes room for a first load, which would otherwise grow the map many times.
 // put sets a row's data and returns it, for its stamps to be set.
 func (tb *table) put(stored StoredRow) *confirmed { return tb.replace(tb.rows[stored.Key], stored) }
 

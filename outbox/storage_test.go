@@ -289,3 +289,20 @@ func TestOneLargeTransactionIsRewrittenAsPages(t *testing.T) {
 	}
 	wantEqual(t, "rows after a reload", len(s.open(outbox.Config{Offline: true}).Rows), writes)
 }
+
+// SQLite's store writes a value out each time that it occurs.
+func TestManyEditsOfARowStoreTheConfirmedRowOnce(t *testing.T) {
+	s := newScript(t)
+	page := s.open(outbox.Config{Offline: true})
+	page.hear(0, 2)
+	s.Advance(time.Second)
+	_, before := sizeOf(s.stored().Records)
+	page.Batch(func() {
+		for n := range 20 {
+			page.write(fold.Update, todoID(n%2))
+		}
+	})
+	s.Advance(time.Second)
+	_, after := sizeOf(s.stored().Records)
+	wantEqual(t, "values stored", after-before, 20+2)
+}

@@ -129,8 +129,8 @@ func (t *Tab) publishCollections(maySlice bool) (sliced, more bool) {
 			s.filled, s.backlog = true, t.keysOf(tb)
 			if t.view.status.Ready {
 				keys, s.backlog = s.backlog, nil // the caller may be about to write to one
-			} else if len(s.backlog) > rowSlice {
-				maySlice = false // reading them has taken this task's time
+			} else if max(len(s.backlog), len(t.ledger.entries)) > rowSlice {
+				maySlice = false // finding them has taken this task's time
 				t.set(&t.view.breath, 0, nil)
 			}
 		}

@@ -32,10 +32,3 @@ func (c Clock) After(delay time.Duration, call func()) (stop func()) {
 	channel.Get("port2").Call("postMessage", nil)
 	return func() { stopped = true }
 }
-
-// Yield returns in a later task.
-func Yield() {
-	later := make(chan struct{})
-	Clock{}.After(0, func() { close(later) })
-	<-later
-}

@@ -16,7 +16,7 @@ async function watched(work) {
 
 export function wideWorkloads(start, open) {
   /** Handlers answer at once, so that only the Outbox is timed. */
-  async function app({ rows = [], handlers, ...options } = {}) {
+  async function app({ rows = [], handlers, until, ...options } = {}) {
     const { outbox, connect } = start(options)
     const none = () => {}
     const all = handlers ?? { onInsert: none, onUpdate: none, onDelete: none }
@@ -24,21 +24,26 @@ export function wideWorkloads(start, open) {
     await items.preload()
     await sleep(200)
     const saved = (transactions) => Promise.all(transactions.map(outbox.saved))
-    /** Times making writes offline, and then delivering them. */
+    /** Times making writes offline, and then delivering them. `until` stops once they are saved, or watches the drain. */
     const roundTrip = (write) =>
       timed(async () => {
         const transactions = write()
         await saved(transactions)
-        connect()
-        await settled(transactions)
+        const delivered = settled(transactions)
+        const drain = () => {
+          connect()
+          return delivered
+        }
+        if (until === 'watched') await sleep(500).then(() => watched(drain))
+        else if (until !== 'saved') await drain()
       })
     return { outbox, items, connect, saved, roundTrip }
   }
 
   const inserting =
     (make, options) =>
-    async ({ size }) => {
-      const { items, roundTrip } = await app(options)
+    async ({ size, until }) => {
+      const { items, roundTrip } = await app({ ...options, until })
       const rows = range(size, make)
       return roundTrip(() => rows.map((item) => items.insert(item)))
     }
@@ -58,8 +63,8 @@ export function wideWorkloads(start, open) {
       const { items, roundTrip } = await app({ rows: range(size, row) })
       return roundTrip(() => range(size, (at) => items.delete(`row-${at}`)))
     },
-    async actions({ size }) {
-      const { outbox, items, roundTrip } = await app({ rows: range(100, row) })
+    async actions({ size, until }) {
+      const { outbox, items, roundTrip } = await app({ rows: range(100, row), until })
       const bump = outbox.createOfflineAction({
         name: 'bump',
         lane: ({ id }) => id,
@@ -69,8 +74,8 @@ export function wideWorkloads(start, open) {
       return roundTrip(() => range(size, (at) => bump({ id: `row-${at % 100}` })))
     },
     /** One transaction of parents with nine children each, all with temp ids. */
-    async import({ size }) {
-      const { outbox, items, roundTrip } = await app({ handlers: { onInsert: assignId } })
+    async import({ size, until }) {
+      const { outbox, items, roundTrip } = await app({ handlers: { onInsert: assignId }, until })
       const ids = range(size, outbox.tempId)
       const rows = ids.map((id, at) => ({ ...row(at), id, parent: at % 10 ? ids[at - (at % 10)] : null }))
       return roundTrip(() => [createTransaction({ mutationFn: outbox.mutationFn }).mutate(() => items.insert(rows))])
@@ -117,10 +122,10 @@ export function wideWorkloads(start, open) {
         return delivered
       })
     },
-    startTask: ({ size }) =>
+    startTask: ({ size, id = 'todos' }) =>
       watched(() => {
         const { outbox } = start()
-        const todos = createCollection(outbox.collectionOptions(source('todos'), {}))
+        const todos = createCollection(outbox.collectionOptions(source(id), {}))
         return shownAt(todos, () => todos.size === size)
       }),
     async saveInOpenTab({ writes }) {

@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/wasm-outbox/wasm-outbox/bridge"
+	"github.com/wasm-outbox/wasm-outbox/collector"
 	"github.com/wasm-outbox/wasm-outbox/jsvalue"
 	"github.com/wasm-outbox/wasm-outbox/outbox"
 	"github.com/wasm-outbox/wasm-outbox/page"
@@ -20,7 +21,7 @@ import (
 var release string
 
 func main() {
-	beginBurst()
+	gc := collector.Start(page.Clock{})
 	uuid.EnableRandPool()
 	// The global object here is private to this instance; see js/glue.ts.
 	host := js.Global().Get("outboxHost")
@@ -47,7 +48,7 @@ func main() {
 		},
 		Persist: page.Persist,
 		Ready: func() {
-			endBurstIn(0)
+			gc.Ready()
 			page.WhenIdle(func() { rehearsal.Run(page.Clock{}, func(int) {}) })
 		},
 		Closed: func() {
@@ -64,16 +65,13 @@ func main() {
 			stopWatching = page.Watch(func() page.Listener { return b.Tab() }, ownConnectivity)
 		}
 		env := stores.open(options)
-		env.Values, env.Clock = values, page.Clock{}
+		env.Store, env.Values, env.Clock = gc.Watch(env.Store), values, page.Clock{}
 		return env
 	}
 
 	host.Call("started", release, js.FuncOf(func(_ js.Value, args []js.Value) any {
 		message := messageOf(args[0], args[1])
-		if len(message.Text) > burstSize {
-			beginBurst()
-			endBurstIn(burstTime)
-		}
+		gc.Receiving(len(message.Text))
 		if err := b.Receive(message); err != nil {
 			panic(err) // the shim rejects every waiter with the reason
 		}

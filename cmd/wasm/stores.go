@@ -26,7 +26,7 @@ func (s *stores) open(options *bridge.Options) outbox.Env {
 	name, user := options.Name, options.Config.User
 	if options.Store == "memory" {
 		options.Persist = false
-		return outbox.Env{Store: collecting{s.memory.Open(user)}}
+		return outbox.Env{Store: s.memory.Open(user)}
 	}
 	lock, supported := leader.New("wasm-outbox:[" + name + "," + user + "]")
 	if !supported {
@@ -39,7 +39,7 @@ func (s *stores) open(options *bridge.Options) outbox.Env {
 	} else {
 		store = idbstore.New(name, user, s.values)
 	}
-	return outbox.Env{Store: collecting{store}, Lock: lock, Doorbell: channel.New("wasm-outbox:[" + name + "]")}
+	return outbox.Env{Store: store, Lock: lock, Doorbell: channel.New("wasm-outbox:[" + name + "]")}
 }
 
 // unsupported refuses to start, since two tabs could not agree on a leader.

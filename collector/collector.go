@@ -1,0 +1,119 @@
+// Package collector times Go's garbage collection for a page. In wasm a cycle runs to its end, on
+// top of whichever task set it off. So cycles are run a little early, each in a task of its own.
+package collector
+
+import (
+	"runtime"
+	"runtime/debug"
+	"time"
+
+	"github.com/wasm-outbox/wasm-outbox/outbox"
+)
+
+// The percentages by which the heap may grow before Go would collect by itself.
+const (
+	// usualGrowth makes for fewer collections of a heap that is small beside the rows.
+	usualGrowth = 400
+	// burstGrowth is for a start, or for many writes at once: the user waits, and little is garbage.
+	burstGrowth = 1000
+)
+
+const (
+	// burstSize is the length from which a message begins a burst.
+	burstSize = 100_000
+	burstTime = time.Second
+	// longLog is the bytes of records whose loading is followed by a cycle.
+	longLog = 300_000
+	// checkEvery is the bytes of records between looks at the heap, which are not free.
+	checkEvery = 5000
+)
+
+// A Collector sets the pace of the whole program, so there is one. It is not for several threads.
+type Collector struct {
+	clock     outbox.Clock
+	starting  bool
+	burstEnd  time.Time // zero outside a burst
+	unchecked int
+}
+
+// Start holds collections off until [Collector.Ready].
+func Start(clock outbox.Clock) *Collector {
+	debug.SetGCPercent(burstGrowth)
+	return &Collector{clock: clock, starting: true}
+}
+
+// Ready is told when the stored rows are on screen.
+func (c *Collector) Ready() {
+	c.starting, c.burstEnd = false, c.clock.Now()
+	c.clock.After(0, c.check)
+}
+
+// Receiving is told the length of each message from the shim.
+func (c *Collector) Receiving(length int) {
+	if length > burstSize && !c.starting && c.burstEnd.IsZero() {
+		debug.SetGCPercent(burstGrowth)
+		c.burstEnd = c.clock.Now().Add(burstTime)
+	}
+}
+
+func (c *Collector) burstIsOver() bool {
+	return !c.burstEnd.IsZero() && !c.clock.Now().Before(c.burstEnd)
+}
+
+// check gets in ahead of Go, which starts a cycle at seven tenths of its goal or later.
+func (c *Collector) check() {
+	if c.burstIsOver() {
+		c.burstEnd = time.Time{}
+		debug.SetGCPercent(usualGrowth)
+	}
+	var heap runtime.MemStats
+	if runtime.ReadMemStats(&heap); heap.HeapAlloc > heap.NextGC/3*2 {
+		runtime.GC()
+	}
+}
+
+// count takes records as the measure of the work that is done. It sets no timer, which a hidden tab would delay.
+func (c *Collector) count(records ...outbox.Record) (size int) {
+	for _, record := range records {
+		size += len(record.Head)
+	}
+	if c.unchecked += size; c.unchecked > checkEvery || c.burstIsOver() {
+		c.unchecked = 0
+		c.clock.After(0, c.check)
+	}
+	return size
+}
+
+// Watch returns a store whose calls the Collector follows.
+func (c *Collector) Watch(store outbox.Store) outbox.Store { return watched{store, c} }
+
+type watched struct {
+	outbox.Store
+	collector *Collector
+}
+
+// Read runs the first cycle while the heap is still small, since the browser has to compile the collector too.
+func (w watched) Read(after uint64) (outbox.Tail, error) {
+	tail, err := w.Store.Read(after)
+	if c := w.collector; c.count(tail.Records...) > longLog && c.starting {
+		collected := make(chan struct{})
+		c.clock.After(0, func() {
+			runtime.GC()
+			c.clock.After(0, func() { close(collected) })
+		})
+		<-collected
+	}
+	return tail, err
+}
+
+func (w watched) Append(life outbox.Life, after uint64, record outbox.Record) (outbox.Tail, error) {
+	w.collector.count(record)
+	return w.Store.Append(life, after, record)
+}
+
+// Compact frees payloads. They are JavaScript's memory, so however large
+// they are, they never prompt Go's collector to let them go.
+func (w watched) Compact(life outbox.Life, through uint64, pages []outbox.Record) error {
+	defer runtime.GC()
+	return w.Store.Compact(life, through, pages)
+}

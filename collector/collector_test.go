@@ -1,0 +1,68 @@
+package collector
+
+import (
+	"runtime"
+	"runtime/debug"
+	"testing"
+	"time"
+
+	"github.com/wasm-outbox/wasm-outbox/memstore"
+	"github.com/wasm-outbox/wasm-outbox/outbox"
+	"github.com/wasm-outbox/wasm-outbox/sim/fake"
+)
+
+func start(t *testing.T) (*Collector, *fake.Browser, outbox.Store) {
+	before := debug.SetGCPercent(100)
+	t.Cleanup(func() { debug.SetGCPercent(before) })
+	browser := fake.NewBrowser(1)
+	c := Start(browser)
+	return c, browser, c.Watch(new(memstore.Users).Open(""))
+}
+
+func heap() (stats runtime.MemStats) {
+	runtime.ReadMemStats(&stats)
+	return stats
+}
+
+func TestABurstEndsAtTheFirstStoreCallAfterItsTime(t *testing.T) {
+	c, browser, store := start(t)
+	wantGrowth := func(after time.Duration, want int) {
+		t.Helper()
+		browser.Advance(after)
+		_, _ = store.Read(0)
+		browser.Advance(time.Millisecond)
+		got := debug.SetGCPercent(want)
+		if got != want {
+			t.Errorf("the heap may grow by %d%%, want %d%%", got, want)
+		}
+	}
+	c.Receiving(burstSize + 1)
+	wantGrowth(time.Minute, burstGrowth)
+	c.Ready()
+	c.Receiving(burstSize)
+	wantGrowth(0, usualGrowth)
+	c.Receiving(burstSize + 1)
+	wantGrowth(burstTime/2, burstGrowth)
+	c.Receiving(burstSize + 1) // a stream of them must not hold the collector off
+	wantGrowth(burstTime/2, usualGrowth)
+}
+
+var garbage []byte
+
+func TestCyclesRunInTasksOfTheirOwn(t *testing.T) {
+	c, browser, store := start(t)
+	c.Ready()
+	browser.Advance(time.Millisecond)
+	tail, _ := store.Read(0)
+	runtime.GC()
+	before := heap()
+	for range 1000 {
+		garbage = make([]byte, 100_000)
+		_, _ = store.Append(tail.Life, 1<<40, outbox.Record{Head: make([]byte, checkEvery+1)})
+		browser.Advance(time.Millisecond)
+	}
+	after := heap()
+	if all, own := after.NumGC-before.NumGC, after.NumForcedGC-before.NumForcedGC; own == 0 || own != all {
+		t.Errorf("%d of %d cycles had their own task", own, all)
+	}
+}
