@@ -25,7 +25,7 @@ wasm_exec.js: $(shell go env GOROOT)/lib/wasm/wasm_exec.js
 # for that with its own bounds checks (-B). All other code keeps them.
 INLINING := -gcflags=all=-l -gcflags=runtime=-B -gcflags=internal/runtime/...=-B
 
-dist/outbox.wasm: $(GO_SOURCES) wasm_exec.js scripts/shrink-data.mjs
+dist/outbox.wasm: $(GO_SOURCES) wasm_exec.js scripts/shrink-data.mjs scripts/symbols.mjs
 	rm -f $@
 	$(WASM) go build -trimpath $(INLINING) -ldflags='-s -w -X main.release=$(RELEASE)' -o $@ ./cmd/wasm
 	node scripts/shrink-data.mjs $@

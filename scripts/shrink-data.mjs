@@ -1,5 +1,6 @@
 // Rewrites a wasm's data so that it compresses better.
 import { readFileSync, writeFileSync } from 'node:fs'
+import { blankForeignSymbols } from './symbols.mjs'
 
 const DATA_SECTION = 11
 const I32_CONST = 0x41
@@ -43,29 +44,12 @@ const segments = Array.from({ length: readNumber() }, () => {
   return { offset, bytes: wasm.subarray(at - size, at) }
 })
 
-/** Our own names, and as much of others as Go's runtime compares. */
-const NEEDED = /^((main\.|github\.com\/wasm-outbox\/).*|runtime\.(gopanic$)?|reflect\.(makeFuncStub|methodValueCall)$|)/
-
-/** Blanks the names of functions that are not ours. A trace still gives their files and lines. */
-function blankNames(data) {
-  // Go's pcHeader: its magic, two zeros, the instruction and pointer sizes, and then offsets.
-  const header = data.indexOf(Buffer.from([0xf1, 0xff, 0xff, 0xff, 0, 0, 1, 8]))
-  if (header < 0) throw new Error(`${path} has a function table of an unexpected kind.`)
-  const [names, afterNames] = [32, 40].map((field) => header + data.readUInt32LE(header + field))
-  for (let name = names; name < afterNames; ) {
-    const end = data.indexOf(0, name)
-    const [kept] = NEEDED.exec(data.toString('latin1', name, end))
-    data.fill(0, name + kept.length, end)
-    name = end + 1
-  }
-}
-
 // The linker leaves out each run of zeros. That takes tens of thousands of segments, whose offsets compress far worse.
 const start = segments.reduce((least, { offset }) => Math.min(least, offset), Infinity)
 const end = segments.reduce((most, { offset, bytes }) => Math.max(most, offset + bytes.length), 0)
 const data = Buffer.alloc(end - start)
 for (const { offset, bytes } of segments) data.set(bytes, offset - start)
-blankNames(data)
+blankForeignSymbols(data)
 const head = Buffer.from([1, 0, I32_CONST, ...numberBytes(start), END, ...numberBytes(data.length)])
 const size = Buffer.from(numberBytes(head.length + data.length))
 writeFileSync(path, Buffer.concat([before, size, head, data, wasm.subarray(at)]))
