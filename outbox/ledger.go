@@ -95,9 +95,13 @@ func (l *ledger) slots(e *entry, visit func(slot, *entry, int)) {
 		}
 	}
 	if l.mentionsIndexed {
-		for _, mention := range e.Mentions {
-			visit(mentionSlot(mention), e, 0)
-		}
+		mentionSlots(e, visit)
+	}
+}
+
+func mentionSlots(e *entry, visit func(slot, *entry, int)) {
+	for _, mention := range e.Mentions {
+		visit(mentionSlot(mention), e, 0)
 	}
 }
 
@@ -108,7 +112,7 @@ func (l *ledger) indexMentions() {
 	l.mentionsIndexed = true
 	for _, e := range l.sorted() {
 		if e.queued {
-			l.slots(e, l.index.join)
+			mentionSlots(e, l.index.join)
 		}
 	}
 }

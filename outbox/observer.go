@@ -1,5 +1,7 @@
 package outbox
 
+import "github.com/wasm-outbox/wasm-outbox/fold"
+
 // A Tab observes its ledger, for the screen, the waiters and the Drainer.
 
 func (t *Tab) joined(e *entry) {
@@ -13,6 +15,20 @@ func (t *Tab) joined(e *entry) {
 	t.altered(e)
 	if t.drainer != nil {
 		t.drainer.consider(e)
+	}
+	t.indexAhead(e)
+}
+
+// indexAhead gives the indexing of a long queue's mentions its own task, once an Entry is sure to ask for it.
+func (t *Tab) indexAhead(e *entry) {
+	if t.ledger.mentionsIndexed || t.ledger.queued <= rowSlice || t.indexing.isSet() {
+		return
+	}
+	for i := range e.Writes {
+		if write := &e.Writes[i]; write.Op == fold.Delete || isTemp(write.Key) {
+			t.set(&t.indexing, 0, func() { t.ledger.indexMentions() })
+			return
+		}
 	}
 }
 

@@ -53,6 +53,7 @@ type Tab struct {
 	stopped         bool
 	stopListening   func()
 	poll            alarm
+	indexing        alarm
 }
 
 // New returns a Tab that does nothing until [Tab.Start].

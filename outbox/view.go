@@ -165,8 +165,9 @@ func (t *Tab) keysOf(tb *table) []string {
 	for i, row := range tb.order {
 		keys[i] = row.Key
 	}
-	seen := map[string]bool{}
 	unconfirmed := func(write Write) bool { return write.Collection == tb.name && tb.rows[write.Key] == nil }
+	writers := t.ledger.sortedWhere(func(e *entry) bool { return slices.ContainsFunc(e.shown, unconfirmed) })
+	seen := make(map[string]bool, len(writers))
 	add := func(e *entry) {
 		for _, write := range e.shown {
 			if unconfirmed(write) && !seen[write.Key] {
@@ -174,7 +175,7 @@ func (t *Tab) keysOf(tb *table) []string {
 			}
 		}
 	}
-	for _, e := range t.ledger.sortedWhere(func(e *entry) bool { return slices.ContainsFunc(e.shown, unconfirmed) }) {
+	for _, e := range writers {
 		add(e)
 	}
 	t.eachUnsaved(add)
