@@ -18,6 +18,9 @@ type Message struct {
 	Values []outbox.Value
 }
 
+// BeginsWithWrite tells whether the shim's first command in a Message is a submit.
+func (m Message) BeginsWithWrite() bool { return strings.HasPrefix(m.Text, "["+submitField) }
+
 // Options are what the app gave createOutbox. Name and Config.User are JSON text.
 type Options struct {
 	Name    string

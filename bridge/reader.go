@@ -11,6 +11,8 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/outbox"
 )
 
+const submitField = `"submit",`
+
 var errMalformed = errors.New("the shim sent a malformed message")
 
 // A reader takes a Message apart. Its text is a JSON array of strings, numbers, booleans and
@@ -119,7 +121,7 @@ func (r *reader) value() outbox.Value {
 
 // transactions reads a submit, and those that follow it at once.
 func (r *reader) transactions() (all []outbox.Transaction) {
-	for more := true; more; r.Text, more = strings.CutPrefix(r.Text, `"submit",`) {
+	for more := true; more; r.Text, more = strings.CutPrefix(r.Text, submitField) {
 		tx := outbox.Transaction{Ticket: r.ticket(), OnScreen: r.bool(), Drafts: make([]outbox.Draft, r.count())}
 		for i := range tx.Drafts {
 			r.draft(&tx.Drafts[i])

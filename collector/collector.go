@@ -26,6 +26,10 @@ const (
 	longLog = 300_000
 	// checkEvery is the bytes of records between looks at the heap, which are not free.
 	checkEvery = 5000
+	// A store call leaves dozens of finalizers, which lengthen the next cycle. One is
+	// due after this many calls, or later if the heap is so large that marking it costs more.
+	callsPerCycle = 300
+	heapPerCall   = 64_000
 )
 
 // A Collector sets the pace of the whole program, so there is one. It is not for several threads.
@@ -34,6 +38,7 @@ type Collector struct {
 	starting  bool
 	burstEnd  time.Time // zero outside a burst
 	unchecked int
+	calls     uint64 // since the last cycle
 }
 
 // Start holds collections off until [Collector.Ready].
@@ -48,8 +53,8 @@ func (c *Collector) Ready() {
 	c.clock.After(0, c.check)
 }
 
-// Receiving is told the length of each message from the shim.
-func (c *Collector) Receiving(length int) {
+// Writing is told the length of each message that brings writes.
+func (c *Collector) Writing(length int) {
 	if length > burstSize && !c.starting && c.burstEnd.IsZero() {
 		debug.SetGCPercent(burstGrowth)
 		c.burstEnd = c.clock.Now().Add(burstTime)
@@ -67,9 +72,14 @@ func (c *Collector) check() {
 		debug.SetGCPercent(usualGrowth)
 	}
 	var heap runtime.MemStats
-	if runtime.ReadMemStats(&heap); heap.HeapAlloc > heap.NextGC/3*2 {
-		runtime.GC()
+	if runtime.ReadMemStats(&heap); heap.HeapAlloc > heap.NextGC/3*2 || c.calls > max(callsPerCycle, heap.HeapAlloc/heapPerCall) {
+		c.collect()
 	}
+}
+
+func (c *Collector) collect() {
+	c.calls = 0
+	runtime.GC()
 }
 
 // count takes records as the measure of the work that is done. It sets no timer, which a hidden tab would delay.
@@ -77,6 +87,7 @@ func (c *Collector) count(records ...outbox.Record) (size int) {
 	for _, record := range records {
 		size += len(record.Head)
 	}
+	c.calls++
 	if c.unchecked += size; c.unchecked > checkEvery || c.burstIsOver() {
 		c.unchecked = 0
 		c.clock.After(0, c.check)
@@ -98,7 +109,7 @@ func (w watched) Read(after uint64) (outbox.Tail, error) {
 	if c := w.collector; c.count(tail.Records...) > longLog && c.starting {
 		collected := make(chan struct{})
 		c.clock.After(0, func() {
-			runtime.GC()
+			c.collect()
 			c.clock.After(0, func() { close(collected) })
 		})
 		<-collected
@@ -114,6 +125,6 @@ func (w watched) Append(life outbox.Life, after uint64, record outbox.Record) (o
 // Compact frees payloads. They are JavaScript's memory, so however large
 // they are, they never prompt Go's collector to let them go.
 func (w watched) Compact(life outbox.Life, through uint64, pages []outbox.Record) error {
-	defer runtime.GC()
+	defer w.collector.collect()
 	return w.Store.Compact(life, through, pages)
 }

@@ -36,14 +36,14 @@ func TestABurstEndsAtTheFirstStoreCallAfterItsTime(t *testing.T) {
 			t.Errorf("the heap may grow by %d%%, want %d%%", got, want)
 		}
 	}
-	c.Receiving(burstSize + 1)
+	c.Writing(burstSize + 1)
 	wantGrowth(time.Minute, burstGrowth)
 	c.Ready()
-	c.Receiving(burstSize)
+	c.Writing(burstSize)
 	wantGrowth(0, usualGrowth)
-	c.Receiving(burstSize + 1)
+	c.Writing(burstSize + 1)
 	wantGrowth(burstTime/2, burstGrowth)
-	c.Receiving(burstSize + 1) // a stream of them must not hold the collector off
+	c.Writing(burstSize + 1) // a stream of them must not hold the collector off
 	wantGrowth(burstTime/2, usualGrowth)
 }
 
@@ -64,5 +64,20 @@ func TestCyclesRunInTasksOfTheirOwn(t *testing.T) {
 	after := heap()
 	if all, own := after.NumGC-before.NumGC, after.NumForcedGC-before.NumForcedGC; own == 0 || own != all {
 		t.Errorf("%d of %d cycles had their own task", own, all)
+	}
+}
+
+func TestManySmallCallsBringACycleOn(t *testing.T) {
+	c, browser, store := start(t)
+	c.Ready()
+	tail, _ := store.Read(0)
+	runtime.GC()
+	before := heap().NumForcedGC
+	for range callsPerCycle * 5 / 2 {
+		_, _ = store.Append(tail.Life, 1<<40, outbox.Record{Head: make([]byte, checkEvery/10)})
+		browser.Advance(time.Millisecond)
+	}
+	if cycles := heap().NumForcedGC - before; cycles != 2 {
+		t.Errorf("there were %d cycles, want 2", cycles)
 	}
 }

@@ -71,7 +71,9 @@ func main() {
 
 	host.Call("started", release, js.FuncOf(func(_ js.Value, args []js.Value) any {
 		message := messageOf(args[0], args[1])
-		gc.Receiving(len(message.Text))
+		if message.BeginsWithWrite() {
+			gc.Writing(len(message.Text))
+		}
 		if err := b.Receive(message); err != nil {
 			panic(err) // the shim rejects every waiter with the reason
 		}
