@@ -19,7 +19,9 @@ func (d *drainer) launchSuccessors(p *plan) {
 		settled.add(member)
 		successors = append(successors, member.parked...)
 		t.ledger.index.after(member.lane(), member.order, func(next place) bool {
-			successors = append(successors, next.entry)
+			if next.entry.flight == nil { // in a Fold it is mostly the next member
+				successors = append(successors, next.entry)
+			}
 			return false
 		})
 	}
