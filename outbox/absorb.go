@@ -217,6 +217,9 @@ func (t *Tab) applyParcel(p *parcel, at Address) {
 	for _, op := range p.ops {
 		op.apply(t, &p.header)
 	}
+	if t.drainer != nil {
+		t.drainer.considerNewHeads()
+	}
 	t.position = at.Seq
 	t.upkeep.count(at, p.cache)
 	if t.ledger.ledBy(&p.header) {

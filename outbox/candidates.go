@@ -97,6 +97,21 @@ func (d *drainer) consider(e *entry) {
 	}
 }
 
+// vacate notes a queue that an Entry has left. Its new head is considered once the
+// whole record is applied, since in a Fold that one leaves next.
+func (d *drainer) vacate(s slot) {
+	if last := len(d.vacated) - 1; last < 0 || d.vacated[last] != s {
+		d.vacated = append(d.vacated, s)
+	}
+}
+
+func (d *drainer) considerNewHeads() {
+	for _, s := range d.vacated {
+		d.consider(d.tab.ledger.index.first(s))
+	}
+	d.vacated = nil
+}
+
 func (d *drainer) reconsiderStuck() {
 	for _, e := range d.stuck {
 		d.consider(e)

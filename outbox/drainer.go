@@ -25,6 +25,7 @@ type drainer struct {
 	routes       []*route
 	stuck        []*entry // Lane heads that this tab cannot send
 	passedOver   []*entry
+	vacated      []slot
 	sealingAhead bool
 
 	taken    map[ID]bool // Flights from their launch until their end is stored
@@ -59,7 +60,7 @@ type delayed struct {
 type backlogged struct {
 	op      operation
 	flights []ID // that it ends
-	work    int  // a Flight counts 1, and each Entry folded into it a quarter
+	work    int  // a Flight counts 1, and each Entry folded into it an eighth
 }
 
 func newDrainer(t *Tab) *drainer {
@@ -233,7 +234,7 @@ func (d *drainer) land(number uint64, reply Reply) {
 			delete(d.rests, id)
 		}
 		reached = reached || found.answer != nil
-		op.results, work = append(op.results, end), work+1+len(f.members)/4
+		op.results, work = append(op.results, end), work+1+len(f.members)/8
 	}
 	op.reached, op.unreached = r.probe && reached, held > 0 && !reached
 	d.backlog = append(d.backlog, backlogged{op, r.flights, work})

@@ -118,6 +118,7 @@ type entry struct {
 	shown     []Write  // Writes in this tab's version
 	candidate uint64   // the order under which the Drainer will look at it
 	parked    []*entry // the Drainer looks at these again when it leaves the queue
+	caravan   *caravan // the last that it was put in
 	viewers   []*entry // listed as waiting for it
 	changed   bool     // to be listed again
 }

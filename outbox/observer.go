@@ -47,9 +47,11 @@ func (t *Tab) left(e *entry) {
 		t.altered(viewer)
 	}
 	if t.drainer != nil {
-		t.drainer.consider(t.ledger.index.first(e.lane()))
-		for _, write := range e.Writes {
-			t.drainer.consider(t.ledger.index.first(rowSlot(write.RowID)))
+		if !e.hasRowLane() {
+			t.drainer.vacate(e.lane())
+		}
+		for i := range e.Writes {
+			t.drainer.vacate(rowSlot(e.Writes[i].RowID))
 		}
 		for _, parked := range e.parked {
 			t.drainer.consider(parked)

@@ -142,19 +142,19 @@ func (op *launch) check(l *ledger, h *header) (flights []*flight) {
 	return flights
 }
 
-// A caravan is the Entries that go in one request.
-type caravan map[*entry]bool
+// A caravan is the Entries that go in one request. It marks them, which costs far
+// less than a set, so only one can be in use at a time.
+type caravan struct {
+	_ byte // empty values may share an address
+}
 
 func (c *caravan) add(entries ...*entry) {
-	if *c == nil {
-		*c = caravan{}
-	}
 	for _, e := range entries {
-		(*c)[e] = true
+		e.caravan = c
 	}
 }
 
-func (c *caravan) has(e *entry) bool { return (*c)[e] }
+func (c *caravan) has(e *entry) bool { return e.caravan == c }
 
 // checkFold returns the Entries, and what they fold to, if none has flown or has to wait.
 func (l *ledger) checkFold(ids []ID, version uint64, group *caravan) (members []*entry, op fold.Op) {

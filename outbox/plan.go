@@ -8,7 +8,7 @@ import (
 
 const (
 	// settleLimit bounds what one commit settles or launches, and so one task's work.
-	settleLimit = 400
+	settleLimit = 200
 	// With this many Lanes ready for each request in the air, the next ones are
 	// sealed ahead. With fewer they stay open, so that later writes fold in.
 	backlogForSealingAhead = 4

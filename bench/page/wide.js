@@ -59,8 +59,8 @@ export function wideWorkloads(start, open) {
     blobs: inserting((at) => ({ ...row(at), file: new Blob([new Uint8Array(10_000)]) })),
     batches: inserting((at) => row(at), { handlers: { onBatch() {} } }),
     chain: inserting((at) => ({ ...row(at), parent: `row-${at - 1}` })),
-    async deletes({ size }) {
-      const { items, roundTrip } = await app({ rows: range(size, row) })
+    async deletes({ size, until }) {
+      const { items, roundTrip } = await app({ rows: range(size, row), until })
       return roundTrip(() => range(size, (at) => items.delete(`row-${at}`)))
     },
     async actions({ size, until }) {
@@ -111,9 +111,9 @@ export function wideWorkloads(start, open) {
       for (let count = 0; count < 300; count++) times.push(await timed(() => saved([type()])))
       return median(times)
     },
-    async drainTask({ size, batch }) {
-      const client = await open({ rows: size, batch })
-      const writes = range(size, (at) => client.edit(`row-${at}`, 1))
+    async drainTask({ size, rows = size, batch }) {
+      const client = await open({ rows, batch })
+      const writes = range(size, (at) => client.edit(`row-${at % rows}`, at + 1))
       await Promise.all(writes.map((write) => write.saved))
       const delivered = client.delivered(writes)
       await sleep(500)
@@ -122,9 +122,9 @@ export function wideWorkloads(start, open) {
         return delivered
       })
     },
-    startTask: ({ size, id = 'todos' }) =>
+    startTask: ({ size, id = 'todos', store }) =>
       watched(() => {
-        const { outbox } = start()
+        const { outbox } = start({ store })
         const todos = createCollection(outbox.collectionOptions(source(id), {}))
         return shownAt(todos, () => todos.size === size)
       }),
