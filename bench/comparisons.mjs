@@ -12,8 +12,8 @@ export function comparisons(rig, sqlite) {
     Object.fromEntries(['ours', ...libraries].map((library) => [library, measure(library)]))
   const same = (libraries, name, options) => each(libraries, (library) => run(library, name, options))
 
-  async function prepared(library, job) {
-    const first = await rig.tab(library)
+  async function prepared(library, job, tabOptions) {
+    const first = await rig.tab(library, tabOptions)
     await first.run(...job)
     await sleep(500)
     await first.page.close()
@@ -55,14 +55,16 @@ export function comparisons(rig, sqlite) {
     return 2 * (await handOver(lock, lock, 'lockGrantedAt')) + (await run('ours', 'strictCommit')())
   }
 
-  const onSqlite = (name) => async () => run('ours', name, { writes: 1000, store: 'sqlite' }, await sqlite())()
+  const onSqlite = (name) => async () =>
+    run('ours', name, { writes: 1000, store: 'sqlite' }, await sqlite.tabOptions())()
   const overHttp = (scheme) => run('ours', 'deliver', { writes: 500, rows: 500, url: '/rows' }, { scheme })
   const longestTask = (title, name, options, prepare) => ({
     name: `Longest task, ${title}`,
     within: 1,
     async ours() {
-      if (prepare) await prepared('ours', prepare)
-      return (await rig.tab('ours')).longestTask(name, { size: 10_000, ...options })
+      const tabOptions = options?.store === 'sqlite' ? await sqlite.relayedTabOptions() : {}
+      if (prepare) await prepared('ours', prepare, tabOptions)
+      return (await rig.tab('ours', tabOptions)).longestTask(name, { size: 10_000, ...options })
     },
     'the limit': async () => 50,
   })
@@ -140,14 +142,21 @@ export function comparisons(rig, sqlite) {
     { name: '500 rows delivered over HTTP/2', ours: overHttp('https'), 'HTTP/1.1': overHttp('http') },
     longestTask('draining 10,000 updates', 'drainTask'),
     longestTask('draining 10,000 updates in batches', 'drainTask', { batch: 100 }),
+    longestTask('draining 10,000 edits of one row', 'drainTask', { rows: 1 }),
+    longestTask('draining 10,000 deletes', 'deletes', { until: 'watched' }),
     longestTask('draining 10,000 actions', 'actions', { until: 'watched' }),
     longestTask('draining 10,000 inserts with temp ids', 'import', { until: 'watched' }),
     longestTask('draining 10,000 inserts in batches, answered at once', 'batches', { until: 'watched' }),
+    longestTask('draining 10,000 updates on SQLite', 'drainTask', { store: 'sqlite' }),
     longestTask('starting with 10,000 updates', 'startTask', {}, ['save', { writes: 10_000 }]),
     longestTask('starting with 10,000 saved one by one', 'startTask', {}, ['saveOneByOne', { writes: 10_000 }]),
     longestTask('starting with 10,000 from one transaction', 'startTask', { id: 'items' }, [
       'import',
       { size: 10_000, until: 'saved' },
+    ]),
+    longestTask('starting with 10,000 saved one by one on SQLite', 'startTask', { store: 'sqlite' }, [
+      'saveOneByOne',
+      { writes: 10_000, store: 'sqlite' },
     ]),
   ]
 }

@@ -32,11 +32,11 @@ async function sample(measures) {
 }
 
 const rig = await startRig()
-const sqlite = sqliteTabs()
+const sqlite = sqliteTabs(rig)
 try {
   console.log(`Chromium ${rig.version}, ${cpus().length} cores of ${cpus()[0].model}, median of ${RUNS}`)
   printHead('Work', 'wasm-outbox (ms)', 'Beside (ms)', 'Ratio', 'Target', 'Met')
-  for (const { name, faster, within, ours, ...rivals } of comparisons(rig, sqlite.tabOptions).filter(chosen)) {
+  for (const { name, faster, within, ours, ...rivals } of comparisons(rig, sqlite).filter(chosen)) {
     const [time, ...others] = (await sample([ours, ...Object.values(rivals)])).map(median)
     const speedUp = Math.min(...others.filter((_, at) => !Object.keys(rivals)[at].startsWith('floor'))) / time
     const beside = Object.keys(rivals).map((rival, at) => `${rival}: ${figure(others[at])}`)
@@ -46,7 +46,7 @@ try {
     printRow(name, figure(time), beside.join('; '), ratio, target, met)
   }
   printHead('Work', 'Sizes', 'Time (ms)', 'Growth', 'Memory (MB)', 'Growth')
-  for (const { name, size, measure } of scaling(rig, sqlite.tabOptions).filter(chosen)) {
+  for (const { name, size, measure } of scaling(rig, sqlite).filter(chosen)) {
     const samples = await sample([() => measure(size), () => measure(size * 10)])
     const cells = ['time', 'memory'].flatMap((what) => {
       const [small, large] = samples.map((runs) => median(runs.map((run) => run[what])))

@@ -34,7 +34,7 @@ export function scaling(rig, sqlite) {
     ['A chain in which each row is the next one’s parent', 200, run('chain')],
     ['A parent-and-child import with temp ids', 1000, run('import')],
     ['Inserts, memory store', 1000, run('memoryInserts')],
-    ['Inserts, SQLite store', 1000, run('sqliteInserts', sqlite)],
+    ['Inserts, SQLite store', 1000, run('sqliteInserts', sqlite.tabOptions)],
     ['Updates in batches from a follower, 5 tabs', 300, withTabs(5)],
     ['Updates in batches from a follower, 20 tabs', 300, withTabs(20)],
     ['A refetch in which 1% of the rows changed', 5000, run('refetch')],

@@ -5,7 +5,6 @@ package idbstore
 import (
 	"math"
 	"syscall/js"
-	"time"
 
 	"github.com/wasm-outbox/wasm-outbox/outbox"
 	"github.com/wasm-outbox/wasm-outbox/page"
@@ -17,7 +16,6 @@ const (
 	// A record holds one write or a thousand, so a short log is divided too.
 	leastParts     = 32
 	recordsPerPart = 200
-	taskLength     = 10 * time.Millisecond
 )
 
 // divideLog returns ranges that cover every key between them, whatever is stored
@@ -43,14 +41,9 @@ func (s *Store) divideLog(db js.Value) (ranges []js.Value, err error) {
 }
 
 func (s *Store) unpackParts(requests []js.Value) (records []outbox.Record, err error) {
-	began := time.Now()
-	for i, request := range requests {
-		if i > 0 && time.Since(began) > taskLength {
-			nextTask := make(chan struct{})
-			page.Clock{}.After(0, func() { close(nextTask) })
-			<-nextTask
-			began = time.Now()
-		}
+	var pacer page.Pacer
+	for _, request := range requests {
+		pacer.Step()
 		if err := errorOf(request); err != nil {
 			return nil, s.data.explain(err)
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/jscall"
 	"github.com/wasm-outbox/wasm-outbox/jsvalue"
 	"github.com/wasm-outbox/wasm-outbox/outbox"
+	"github.com/wasm-outbox/wasm-outbox/page"
 )
 
 // patience outlasts the 30 s for which SQLite waits on a busy file.
@@ -83,7 +84,9 @@ func (s *Store) Disconnect() {}
 
 func (s *Store) message(op string, life outbox.Life, seq uint64, records ...outbox.Record) js.Value {
 	list := array.New()
+	var pacer page.Pacer
 	for i, record := range records {
+		pacer.Step()
 		packed := object.New()
 		packed.Set("head", jscall.FromBytes(record.Head))
 		packed.Set("values", s.packer.ForStore(record.Values))
@@ -170,8 +173,10 @@ func (s *Store) tailOf(reply js.Value) outbox.Tail {
 		Appended:  uint64(reply.Get("appended").Float()),
 	}
 	records := reply.Get("records")
+	var pacer page.Pacer
 	for i := range records.Length() {
-		record := records.Index(i)
+		pacer.Step()
+		record := records.Call("at", i)
 		tail.Records = append(tail.Records, outbox.Record{
 			Address: outbox.Address{Seq: uint64(record.Get("seq").Float()), Page: record.Get("page").Int()},
 			Head:    jscall.ToBytes(record.Get("head")),

@@ -92,8 +92,8 @@ func TestLostAnswerIsUnsure(t *testing.T) {
 	for answer, text := range map[string]string{
 		`Promise.reject(new Error('Gone.'))`: "Gone.",
 		`undefined`:                          "Return it from the IPC handler",
-		`({ outcome: 'done', records: [] })`: "syscall/js",
-		`({ outcome: 'unheard of' })`:        "did not answer",
+		`({ ...await main.invoke({ ...message, op: 'read' }), resets: 'none' })`:    "syscall/js",
+		`({ outcome: 'unheard of' })`:                                               "did not answer",
 		`JSON.parse(JSON.stringify(await main.invoke({ ...message, op: 'read' })))`: "Uint8Arrays",
 	} {
 		h.next(`async (message) => { await main.invoke(message); return ` + answer + ` }`)

@@ -88,7 +88,7 @@ export class Submitter {
     if (engine.failure || engine.closed) throw engine.failure ?? closed()
     const { mutations } = transaction
     const drafts = new Message()
-    const shown: [Attachment, Key, row: Row | undefined, changes: Row | undefined][] = []
+    const shown: [Attachment, Key, row: Row | undefined, changes?: Row | undefined][] = []
     const mentions = new Set<Key>()
     const putWrite = (mutation: PendingMutation, copier: Copier): Target => {
       const target = targetOf(this.targets, mutation)
@@ -113,7 +113,7 @@ export class Submitter {
       const { attachment } = target
       const before = attachment?.screen.rows.get(key)
       if (attachment && optimistic && (before || type === 'insert')) {
-        shown.push([attachment, key, type === 'update' ? before : value, value])
+        shown.push(type === 'update' ? [attachment, key, before, value] : [attachment, key, value])
       }
       return target
     }

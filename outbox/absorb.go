@@ -147,7 +147,7 @@ func (t *Tab) load(tail *Tail, done func()) {
 			p.apply(t, records[0])
 		}
 		p.end(t)
-		if len(t.ledger.entries) > rowSlice {
+		if len(t.ledger.entries) > longQueue {
 			t.set(&t.slicing, 0, finish) // finding their rows takes a task too
 		} else {
 			finish()

@@ -21,7 +21,7 @@ func (t *Tab) joined(e *entry) {
 
 // indexAhead gives the indexing of a long queue's mentions its own task, once an Entry is sure to ask for it.
 func (t *Tab) indexAhead(e *entry) {
-	if t.ledger.mentionsIndexed || t.ledger.queued <= rowSlice || t.indexing.isSet() {
+	if t.ledger.mentionsIndexed || t.ledger.queued <= longQueue || t.indexing.isSet() {
 		return
 	}
 	for i := range e.Writes {

@@ -14,6 +14,9 @@ const (
 	doneSlice  = 500
 )
 
+// longQueue is the length past which one pass over the Entries is worth a task of its own.
+const longQueue = 1000
+
 // A view is what a Tab has yet to publish.
 type view struct {
 	onScreen   bool // the Entries being added need no echo
@@ -129,7 +132,7 @@ func (t *Tab) publishCollections(maySlice bool) (sliced, more bool) {
 			s.filled, s.backlog = true, t.keysOf(tb)
 			if t.view.status.Ready {
 				keys, s.backlog = s.backlog, nil // the caller may be about to write to one
-			} else if max(len(s.backlog), len(t.ledger.entries)) > rowSlice {
+			} else if max(len(s.backlog), len(t.ledger.entries)) > longQueue {
 				maySlice = false // finding them has taken this task's time
 				t.set(&t.view.breath, 0, nil)
 			}

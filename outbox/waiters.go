@@ -185,7 +185,7 @@ func (t *Tab) refuse(s *submission, failure *Failure) {
 		t.writesChanged(e.shown)
 	}
 	t.unstored -= len(s.entries)
-	s.entries = nil
+	s.entries, s.lone[0] = nil, nil
 	t.finish(s.ticket, failure)
 }
 

@@ -4,6 +4,7 @@ package page_test
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -80,6 +81,27 @@ func TestClockCallsLaterUnlessStopped(t *testing.T) {
 		}
 		if call := jstest.Receive(t, calls); call != "kept" {
 			t.Errorf("After(%v) called what was stopped", delay)
+		}
+	}
+}
+
+func TestPacerLetsOtherTasksRunOnceItsTimeIsUp(t *testing.T) {
+	var pacer page.Pacer
+	for round := range 3 {
+		ran := make(chan struct{}, 1)
+		page.Clock{}.After(0, func() { ran <- struct{}{} })
+		if round == 0 {
+			if pacer.Step(); len(ran) > 0 {
+				t.Fatal("the first step waited")
+			}
+		}
+		// Sleeping would let the task run by itself.
+		for end := time.Now().Add(15 * time.Millisecond); time.Now().Before(end); {
+			runtime.KeepAlive(end)
+		}
+		pacer.Step()
+		if len(ran) == 0 {
+			t.Fatalf("round %d kept the page to itself", round)
 		}
 	}
 }

@@ -111,8 +111,8 @@ export function wideWorkloads(start, open) {
       for (let count = 0; count < 300; count++) times.push(await timed(() => saved([type()])))
       return median(times)
     },
-    async drainTask({ size, rows = size, batch }) {
-      const client = await open({ rows, batch })
+    async drainTask({ size, rows = size, ...options }) {
+      const client = await open({ rows, ...options })
       const writes = range(size, (at) => client.edit(`row-${at % rows}`, at + 1))
       await Promise.all(writes.map((write) => write.saved))
       const delivered = client.delivered(writes)

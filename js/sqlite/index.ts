@@ -1,9 +1,37 @@
 import type { RemoteStore } from '../types.js'
 import { decode, encode } from './codec.js'
-import { type Message, PROTOCOL, type Reply, type WireRecord } from './protocol.js'
+import { recordAt } from './columns.js'
+import { type Columns, type Message, PROTOCOL, type Reply, type WireRecord } from './protocol.js'
 
 /** A Message as ipcstore makes it, with its values not yet encoded. */
 type Call = Omit<Message, 'protocol' | 'records'> & { records: { head: Uint8Array; values: unknown[] }[] }
+
+/** Through a message, since a hidden window's timers can take a minute. */
+async function nextTask(): Promise<void> {
+  const { port1, port2 } = new MessageChannel()
+  await new Promise((resolve) => {
+    port1.onmessage = resolve
+    port2.postMessage(null)
+  })
+  port1.close()
+}
+
+async function encodeAll(records: Call['records']): Promise<WireRecord[]> {
+  const encoded: WireRecord[] = []
+  for (const { head, values } of records) {
+    // Several records are the pages of a snapshot, which would freeze the page together.
+    if (records.length > 1) await nextTask()
+    encoded.push({ head, ...(await encode(values)) })
+  }
+  return encoded
+}
+
+function decodeAt(columns: Columns, at: number): object {
+  const record = recordAt(columns, at)
+  const values = decode(record)
+  // The Outbox knows a damaged record by its having no head.
+  return { seq: record.seq, page: record.page, head: values && record.head, values: values ?? [] }
+}
 
 /**
  * The store of a desktop app's renderer. `invoke` takes a message to the function
@@ -16,10 +44,10 @@ export function sqliteStore(invoke: (message: object) => unknown): RemoteStore {
   return {
     async call(message) {
       const call = message as Call
-      const records: WireRecord[] = []
+      let records: WireRecord[]
       try {
         // A tab makes one call at a time, so no commit can pass one that waits for a Blob.
-        for (const { head, values } of call.records) records.push({ head, ...(await encode(values)) })
+        records = await encodeAll(call.records)
       } catch (error) {
         return { outcome: 'failed', reason: `a value could not be read: ${error}` }
       }
@@ -28,15 +56,10 @@ export function sqliteStore(invoke: (message: object) => unknown): RemoteStore {
         throw new TypeError("invoke did not resolve with serveSqlite's reply. Return it from the IPC handler.")
       }
       if (reply.outcome !== 'done') return reply
-      return {
-        ...reply,
-        records: reply.records.map((record) => {
-          if (!(record.head instanceof Uint8Array)) throw new TypeError('invoke must carry Uint8Arrays as they are.')
-          const values = decode(record)
-          // The Outbox knows a damaged record by its having no head.
-          return { seq: record.seq, page: record.page, head: values && record.head, values: values ?? [] }
-        }),
-      }
+      const columns = reply.records
+      if (!(columns.binary instanceof Uint8Array)) throw new TypeError('invoke must carry Uint8Arrays as they are.')
+      // Decoded as ipcstore asks, which it does over several tasks.
+      return { ...reply, records: { length: columns.seqs.length, at: (at: number) => decodeAt(columns, at) } }
     },
   }
 }

@@ -1,4 +1,5 @@
-import type { Message, Refusal, Tail, WireRecord } from './protocol.js'
+import { toColumns } from './columns.js'
+import type { Message, Refusal, StoredRecord, Tail, WireRecord } from './protocol.js'
 import { DURABLE, prepare, type SqliteDatabase, type SqliteStatement } from './schema.js'
 
 interface Store {
@@ -54,7 +55,7 @@ export class Log {
     }
     const { life } = store
     const reads = op === 'read' || op === 'append' || op === 'reset'
-    const before = reads ? (sql.read.all(life, seq) as Tail['records']) : []
+    const before = reads ? (sql.read.all(life, seq) as StoredRecord[]) : []
     const add = (at: number, page: number, { head, text, bytes }: WireRecord): unknown =>
       sql.add.run(life, at, page, head, text, bytes)
     switch (op) {
@@ -83,7 +84,7 @@ export class Log {
       resets: store.resets,
       otherUser: !!sql.otherUser.get(name, user),
       appended: op === 'append' ? store.lastSeq : 0,
-      records: before,
+      records: toColumns(before),
     }
   }
 

@@ -1,7 +1,7 @@
 // What crosses between the renderer and the main process: only strings, numbers,
 // booleans and Uint8Arrays, in plain objects and arrays.
 
-export const PROTOCOL = 1
+export const PROTOCOL = 2
 
 export const OPS = ['claim', 'read', 'append', 'compact', 'drop', 'reset'] as const
 
@@ -15,9 +15,20 @@ export interface WireRecord extends Encoded {
   head: Uint8Array
 }
 
-export interface Address {
+export interface StoredRecord extends WireRecord {
   seq: number
   page: number
+}
+
+/** A list of StoredRecords. */
+export interface Columns {
+  seqs: number[]
+  pages: number[]
+  texts: string[]
+  /** Each record's head and bytes, end to end. */
+  binary: Uint8Array
+  /** Where each of those starts, and where the last ends. */
+  bounds: number[]
 }
 
 /** One call of outbox.Store. An op ignores the fields that it does not need. */
@@ -42,7 +53,7 @@ export interface Tail {
   resets: number
   otherUser: boolean
   appended: number
-  records: (Address & WireRecord)[]
+  records: Columns
 }
 
 /** Nothing was changed, unless it is `unsure`. A reply, since Electron keeps only a thrown error's message. */

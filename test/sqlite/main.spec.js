@@ -54,7 +54,7 @@ test("the app's tables and settings are untouched, and each start keeps the log"
   database.defaultSafeIntegers()
   const first = connect(serveSqlite(database), `'; DROP TABLE log; --`)
   first.append('a')
-  expect(first.send('reset')).toMatchObject({ outcome: 'done', resets: 1, records: [{ seq: 1 }] })
+  expect(first.send('reset')).toMatchObject({ outcome: 'done', resets: 1, records: { seqs: [1] } })
   connect(serveSqlite(database)).append('b')
   expect(connect(serveSqlite(database)).texts()).toEqual(['b'])
   const tables = database.prepare("SELECT name FROM sqlite_schema WHERE type = 'table'").pluck().all()
@@ -111,7 +111,7 @@ test("one user's Life opens no other user's log", ({ database }) => {
   ann.append('secret')
   const { life } = ann.send('read')
   const bob = connect(serve, 'bob')
-  expect(bob.send('read', { life }).records).toEqual([])
+  expect(bob.send('read', { life }).records.texts).toEqual([])
   expect(bob.send('reset', { life }).outcome).toBe('stale')
   expect(connect(serve).texts()).toEqual(['secret'])
 })
@@ -123,7 +123,7 @@ test('a bad message gets an error that names the field, and changes nothing', ({
   const before = database.serialize()
   const never = [undefined, null, true, 1n, {}, -1, 1.5, Number.NaN, 2 ** 53, '\ud800', [null], new Array(1), [[1]]]
   const wrong = {
-    protocol: [2, '1'],
+    protocol: [1, 3, '2'],
     op: ['sql', 'constructor'],
     records: [[{ ...record('a'), head: 'text' }], [{ ...record('a'), bytes: [] }], [record(1)]],
     addresses: [[[1, '0']], [[1, 0, 0]]],

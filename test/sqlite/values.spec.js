@@ -18,9 +18,12 @@ function open() {
   })
   const { message } = connect(serve)
   const append = (values) => store.call(message('append', { records: [{ head: Uint8Array.of(1), values }] }))
-  const read = async (seq = 0) => (await store.call(message('read', { seq }))).records
+  async function read(seq = 0) {
+    const { records } = await store.call(message('read', { seq }))
+    return Array.from(records, (_, at) => records.at(at))
+  }
   const roundTrip = async (values) => (await read((await append(values)).appended - 1))[0].values
-  return { database, sent, append, read, roundTrip }
+  return { database, store, message, sent, append, read, roundTrip }
 }
 
 const LEAVES = [
@@ -85,6 +88,20 @@ test('Blobs and Files come back, and only plain data crosses', async () => {
   expect([first.name, first.type, first.lastModified]).toEqual([file.name, 'text/plain', 5])
   expect([await first.text(), await second.text()]).toEqual(['é', 'é'])
   expect([...kindsIn(sent)].sort()).toEqual(['Array', 'Number', 'Object', 'String', 'Uint8Array'])
+})
+
+test('each record of a long log gets its own head and bytes back', async () => {
+  const { store, message, append, read } = open()
+  const records = Array.from({ length: 300 }, (_, at) => ({
+    head: new Uint8Array(at % 4).fill(at),
+    values: [new Uint8Array(at % 3).fill(at + 1), `${at}`],
+  }))
+  await append([])
+  await store.call(message('compact', { seq: 1, records }))
+  assert.deepEqual(
+    await read(),
+    records.map((record, at) => ({ seq: 1, page: at + 1, ...record })),
+  )
 })
 
 test('a file that changes on disk fails before it is stored, and not after', async () => {
