@@ -284,6 +284,31 @@ func TestAWriteNeverMovesToTheKeyOfATempIDThatStartsAlike(t *testing.T) {
 	}
 }
 
+// A long queue has its mentions indexed ahead of need, and later Entries must still join that index.
+func TestADeleteInALongQueueWaitsForWhatMentionsItsRow(t *testing.T) {
+	s := newScript(t)
+	tab := s.open(outbox.Config{Offline: true, Concurrency: 2000})
+	tab.insert(0, 1500)
+	early, late := todoNamed("early parent"), todoNamed("late parent")
+	var deletes []outbox.Ticket
+	for n, parent := range []outbox.RowID{early, late} {
+		tab.submit(fake.Draft(fold.Insert, todoID(-1-n), fake.Row{"parent": parent.Key}))
+		deletes = append(deletes, tab.submit(fake.Draft(fold.Delete, parent, nil)))
+		s.Advance(time.Second)
+	}
+	tab.SetOnline(true)
+	for _, ticket := range deletes {
+		tab.wantEnd(ticket, delivered, time.Minute)
+	}
+	sentAt := map[outbox.RowID]time.Duration{}
+	for _, request := range s.sent {
+		sentAt[request.Flights[0].RowID] = request.at
+	}
+	for n, parent := range []outbox.RowID{early, late} {
+		wantBetween(t, "from the child's request to the delete's", sentAt[parent]-sentAt[todoID(-1-n)], roundTrip, time.Minute)
+	}
+}
+
 func TestEachLinkOfAChainTakesOneCommit(t *testing.T) {
 	const links = 20
 	s := newScript(t)
