@@ -1,4 +1,4 @@
-// Prints the figures as Markdown. ONLY picks rows by a pattern, and RUNS sets how many runs each median is of.
+// Prints the figures as Markdown. ONLY picks rows by a pattern, and RUNS is the least number of runs in a median.
 import { cpus } from 'node:os'
 import { comparisons } from './comparisons.mjs'
 import { median } from './page/shared.js'
@@ -9,6 +9,8 @@ import { sqliteTabs } from './sqlite.mjs'
 const RUNS = Number(process.env.RUNS ?? 5)
 /** A measurement that takes this long varies little, and is made once. */
 const LONG_MS = 5000
+/** Quick work varies most, so it gets up to five times the runs, while they take less than this. */
+const EXTRA_RUNS_MS = 30_000
 const chosen = ({ name }) => new RegExp(process.env.ONLY ?? '', 'i').test(name)
 const figure = (number) => number.toLocaleString('en', { maximumSignificantDigits: 3 })
 const printRow = (...cells) => console.log(`| ${cells.join(' | ')} |`)
@@ -22,11 +24,13 @@ function printHead(...cells) {
 /** Takes turns, so that a slow spell of the machine falls on all alike. */
 async function sample(measures) {
   const samples = measures.map(() => [])
-  for (let run = 0; run < RUNS; run++) {
+  let extraUntil
+  for (let run = 0; run < RUNS || (run < 5 * RUNS && performance.now() < extraUntil); run++) {
     for (const [at, measure] of measures.entries()) {
       const [first] = samples[at]
       if (!((first?.time ?? first) > LONG_MS)) samples[at].push(await rig.isolated(measure))
     }
+    extraUntil ??= performance.now() + EXTRA_RUNS_MS
   }
   return samples
 }
@@ -34,7 +38,9 @@ async function sample(measures) {
 const rig = await startRig()
 const sqlite = sqliteTabs(rig)
 try {
-  console.log(`Chromium ${rig.version}, ${cpus().length} cores of ${cpus()[0].model}, median of ${RUNS}`)
+  console.log(
+    `Chromium ${rig.version}, ${cpus().length} cores of ${cpus()[0].model}, medians of ${RUNS} to ${5 * RUNS}`,
+  )
   printHead('Work', 'wasm-outbox (ms)', 'Beside (ms)', 'Ratio', 'Target', 'Met')
   for (const { name, faster, within, ours, ...rivals } of comparisons(rig, sqlite).filter(chosen)) {
     const [time, ...others] = (await sample([ours, ...Object.values(rivals)])).map(median)

@@ -26,6 +26,8 @@ const (
 	longLog = 300_000
 	// checkEvery is the bytes of records between looks at the heap, which are not free.
 	checkEvery = 5000
+	// emptyCall is what a call with no records counts for, such as an idle tab's look at the log.
+	emptyCall = 50
 	// A store call leaves dozens of finalizers, which lengthen the next cycle. One is
 	// due after this many calls, or later if the heap is so large that marking it costs more.
 	callsPerCycle = 300
@@ -88,7 +90,7 @@ func (c *Collector) count(records ...outbox.Record) (size int) {
 		size += len(record.Head)
 	}
 	c.calls++
-	if c.unchecked += size; c.unchecked > checkEvery || c.burstIsOver() {
+	if c.unchecked += max(size, emptyCall); c.unchecked > checkEvery || c.burstIsOver() {
 		c.unchecked = 0
 		c.clock.After(0, c.check)
 	}
@@ -125,6 +127,7 @@ func (w watched) Append(life outbox.Life, after uint64, record outbox.Record) (o
 // Compact frees payloads. They are JavaScript's memory, so however large
 // they are, they never prompt Go's collector to let them go.
 func (w watched) Compact(life outbox.Life, through uint64, pages []outbox.Record) error {
-	defer w.collector.collect()
-	return w.Store.Compact(life, through, pages)
+	err := w.Store.Compact(life, through, pages)
+	w.collector.clock.After(0, w.collector.collect)
+	return err
 }

@@ -68,16 +68,25 @@ func TestCyclesRunInTasksOfTheirOwn(t *testing.T) {
 }
 
 func TestManySmallCallsBringACycleOn(t *testing.T) {
-	c, browser, store := start(t)
-	c.Ready()
-	tail, _ := store.Read(0)
-	runtime.GC()
-	before := heap().NumForcedGC
-	for range callsPerCycle * 5 / 2 {
-		_, _ = store.Append(tail.Life, 1<<40, outbox.Record{Head: make([]byte, checkEvery/10)})
-		browser.Advance(time.Millisecond)
-	}
-	if cycles := heap().NumForcedGC - before; cycles != 2 {
-		t.Errorf("there were %d cycles, want 2", cycles)
+	for name, call := range map[string]func(outbox.Store, outbox.Life){
+		"commits": func(store outbox.Store, life outbox.Life) {
+			_, _ = store.Append(life, 1<<40, outbox.Record{Head: make([]byte, checkEvery/10)})
+		},
+		"reads that find nothing": func(store outbox.Store, _ outbox.Life) { _, _ = store.Read(0) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			c, browser, store := start(t)
+			c.Ready()
+			tail, _ := store.Read(0)
+			runtime.GC()
+			before := heap().NumForcedGC
+			for range callsPerCycle * 5 / 2 {
+				call(store, tail.Life)
+				browser.Advance(time.Millisecond)
+			}
+			if cycles := heap().NumForcedGC - before; cycles != 2 {
+				t.Errorf("there were %d cycles, want 2", cycles)
+			}
+		})
 	}
 }

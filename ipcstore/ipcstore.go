@@ -174,9 +174,9 @@ func (s *Store) tailOf(reply js.Value) outbox.Tail {
 	}
 	records := reply.Get("records")
 	var pacer page.Pacer
-	for i := range records.Length() {
+	for range records.Length() {
 		pacer.Step()
-		record := records.Call("at", i)
+		record := records.Call("next")
 		tail.Records = append(tail.Records, outbox.Record{
 			Address: outbox.Address{Seq: uint64(record.Get("seq").Float()), Page: record.Get("page").Int()},
 			Head:    jscall.ToBytes(record.Get("head")),

@@ -5,6 +5,7 @@ package ipcstore
 import (
 	"errors"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall/js"
 	"testing"
@@ -162,6 +163,17 @@ func TestRefusalsKeepTheirMeaning(t *testing.T) {
 	}
 	h.run(`main.route = () => ({ outcome: 'late', epoch: 'another' })`)
 	expectError(t, add(tab, "a"), nil, "call serveSqlite once")
+}
+
+func TestALogThatTakesSeveralTasksComesBackWhole(t *testing.T) {
+	tab := start(t).tab()
+	var texts, want []string
+	for page := 1; page <= 5000; page++ {
+		text := strconv.Itoa(page)
+		texts, want = append(texts, text), append(want, text+"#"+text)
+	}
+	tab.Must(tab.Compact(tab.Life, tab.Add("a"), storetest.Records(texts...)))
+	tab.Holds(0, want...)
 }
 
 func TestDamagedRecordCostsNoOther(t *testing.T) {

@@ -98,7 +98,7 @@ func (d *drainer) consider(e *entry) {
 }
 
 // vacate notes a queue that an Entry has left. Its new head is considered once the
-// whole record is applied, since in a Fold that one leaves next.
+// whole record is applied, since a Fold's next member is about to leave too.
 func (d *drainer) vacate(s slot) {
 	if last := len(d.vacated) - 1; last < 0 || d.vacated[last] != s {
 		d.vacated = append(d.vacated, s)

@@ -19,7 +19,7 @@ func (t *Tab) joined(e *entry) {
 	t.indexAhead(e)
 }
 
-// indexAhead gives the indexing of a long queue's mentions its own task, once an Entry is sure to ask for it.
+// indexAhead gives the indexing of a long queue's mentions its own task, once an Entry is likely to need it.
 func (t *Tab) indexAhead(e *entry) {
 	if t.ledger.mentionsIndexed || t.ledger.queued <= longQueue || t.indexing.isSet() {
 		return

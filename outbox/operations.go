@@ -142,8 +142,8 @@ func (op *launch) check(l *ledger, h *header) (flights []*flight) {
 	return flights
 }
 
-// A caravan is the Entries that go in one request. It marks them, which costs far
-// less than a set, so only one can be in use at a time.
+// A caravan is Entries that need not wait for each other, such as those of one request.
+// It marks them, which costs far less than a set, so only one can be in use at a time.
 type caravan struct {
 	_ byte // empty values may share an address
 }
@@ -153,6 +153,8 @@ func (c *caravan) add(entries ...*entry) {
 		e.caravan = c
 	}
 }
+
+func (*caravan) remove(e *entry) { e.caravan = nil }
 
 func (c *caravan) has(e *entry) bool { return e.caravan == c }
 

@@ -37,7 +37,7 @@ func (d *drainer) launchSuccessors(p *plan) {
 		}
 		s, _, sends := d.sealRun(e, handler, &settled)
 		for _, id := range s.members {
-			t.ledger.entries[id].caravan = nil // what waits for these waits for their reply
+			settled.remove(t.ledger.entries[id]) // what waits for these waits for their reply
 		}
 		if sends {
 			op := &launch{seals: []seal{s}}

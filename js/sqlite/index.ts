@@ -26,11 +26,25 @@ async function encodeAll(records: Call['records']): Promise<WireRecord[]> {
   return encoded
 }
 
-function decodeAt(columns: Columns, at: number): object {
-  const record = recordAt(columns, at)
-  const values = decode(record)
-  // The Outbox knows a damaged record by its having no head.
-  return { seq: record.seq, page: record.page, head: values && record.head, values: values ?? [] }
+/** Decodes a reply's records as ipcstore asks for them, which it does over several tasks. */
+class Reader {
+  readonly length: number
+  #columns: Columns | undefined
+  #read = 0
+
+  constructor(columns: Columns) {
+    this.length = columns.seqs.length
+    this.#columns = columns
+  }
+
+  next(): object {
+    const record = recordAt(this.#columns as Columns, this.#read++)
+    // Go holds this and each head until it next collects, so neither may hold the whole log.
+    if (this.#read === this.length) this.#columns = undefined
+    const values = decode(record)
+    // The Outbox knows a damaged record by its having no head.
+    return { seq: record.seq, page: record.page, head: values && new Uint8Array(record.head), values: values ?? [] }
+  }
 }
 
 /**
@@ -46,7 +60,7 @@ export function sqliteStore(invoke: (message: object) => unknown): RemoteStore {
       const call = message as Call
       let records: WireRecord[]
       try {
-        // A tab makes one call at a time, so no commit can pass one that waits for a Blob.
+        // No commit can pass one that waits here: a tab makes one call at a time, or starts a new epoch.
         records = await encodeAll(call.records)
       } catch (error) {
         return { outcome: 'failed', reason: `a value could not be read: ${error}` }
@@ -56,10 +70,9 @@ export function sqliteStore(invoke: (message: object) => unknown): RemoteStore {
         throw new TypeError("invoke did not resolve with serveSqlite's reply. Return it from the IPC handler.")
       }
       if (reply.outcome !== 'done') return reply
-      const columns = reply.records
-      if (!(columns.binary instanceof Uint8Array)) throw new TypeError('invoke must carry Uint8Arrays as they are.')
-      // Decoded as ipcstore asks, which it does over several tasks.
-      return { ...reply, records: { length: columns.seqs.length, at: (at: number) => decodeAt(columns, at) } }
+      if (!(reply.records.binary instanceof Uint8Array))
+        throw new TypeError('invoke must carry Uint8Arrays as they are.')
+      return { ...reply, records: new Reader(reply.records) }
     },
   }
 }

@@ -1,6 +1,9 @@
 // The renderer's encoding, through a real database.
 import assert from 'node:assert/strict'
 import { openAsBlob, writeFileSync } from 'node:fs'
+import { setImmediate } from 'node:timers/promises'
+import { setFlagsFromString } from 'node:v8'
+import { runInNewContext } from 'node:vm'
 import { expect, test } from '@playwright/test'
 import Database from 'better-sqlite3'
 import { sqliteStore } from '../../dist/sqlite.js'
@@ -20,7 +23,7 @@ function open() {
   const append = (values) => store.call(message('append', { records: [{ head: Uint8Array.of(1), values }] }))
   async function read(seq = 0) {
     const { records } = await store.call(message('read', { seq }))
-    return Array.from(records, (_, at) => records.at(at))
+    return Array.from(records, () => records.next())
   }
   const roundTrip = async (values) => (await read((await append(values)).appended - 1))[0].values
   return { database, store, message, sent, append, read, roundTrip }
@@ -102,6 +105,25 @@ test('each record of a long log gets its own head and bytes back', async () => {
     await read(),
     records.map((record, at) => ({ seq: 1, page: at + 1, ...record })),
   )
+})
+
+test('what has been read from a reply does not keep the raw log in memory', async () => {
+  const { database, append } = open()
+  await append([new Uint8Array(1000)])
+  const serve = serveSqlite(database)
+  let raw
+  const store = sqliteStore((message) => {
+    const reply = serve(message)
+    raw = new WeakRef(reply.records.binary.buffer)
+    return reply
+  })
+  const { records } = await store.call(connect(serve).message('read'))
+  const record = records.next()
+  await setImmediate()
+  setFlagsFromString('--expose-gc')
+  runInNewContext('gc')()
+  expect(raw.deref()).toBeUndefined()
+  expect([records.length, record.head.length, record.values[0].length]).toEqual([1, 1, 1000])
 })
 
 test('a file that changes on disk fails before it is stored, and not after', async () => {
