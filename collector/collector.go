@@ -30,8 +30,8 @@ const (
 	emptyCall = 50
 	// A store call leaves dozens of finalizers, which lengthen the next cycle. One is
 	// due after this many calls, or later if the heap is so large that marking it costs more.
-	callsPerCycle = 300
-	heapPerCall   = 64_000
+	callsPerCycle = 200
+	heapPerCall   = 200_000
 )
 
 // A Collector sets the pace of the whole program, so there is one. It is not for several threads.
