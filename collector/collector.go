@@ -41,6 +41,7 @@ type Collector struct {
 	burstEnd  time.Time // zero outside a burst
 	unchecked int
 	calls     uint64 // since the last cycle
+	cycled    bool
 }
 
 // Start holds collections off until [Collector.Ready].
@@ -63,6 +64,16 @@ func (c *Collector) Writing(length int) {
 	}
 }
 
+// Rehearse runs a cycle unless there has been one, or writes are pouring in. The browser
+// compiles the collector during the first, which is best done while the heap is small.
+func (c *Collector) Rehearse() {
+	c.clock.After(0, func() {
+		if !c.cycled && c.burstEnd.IsZero() {
+			c.collect()
+		}
+	})
+}
+
 func (c *Collector) burstIsOver() bool {
 	return !c.burstEnd.IsZero() && !c.clock.Now().Before(c.burstEnd)
 }
@@ -80,7 +91,7 @@ func (c *Collector) check() {
 }
 
 func (c *Collector) collect() {
-	c.calls = 0
+	c.calls, c.cycled = 0, true
 	runtime.GC()
 }
 

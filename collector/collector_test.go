@@ -47,6 +47,29 @@ func TestABurstEndsAtTheFirstStoreCallAfterItsTime(t *testing.T) {
 	wantGrowth(burstTime/2, usualGrowth)
 }
 
+func TestOnlyTheFirstCycleIsRehearsedAndNeverInABurst(t *testing.T) {
+	c, browser, store := start(t)
+	runtime.GC()
+	before := heap().NumForcedGC
+	wantCycles := func(want uint32) {
+		t.Helper()
+		c.Rehearse()
+		browser.Advance(time.Millisecond)
+		if got := heap().NumForcedGC - before; got != want {
+			t.Fatalf("there were %d cycles, want %d", got, want)
+		}
+	}
+	c.Ready()
+	browser.Advance(time.Millisecond)
+	c.Writing(burstSize + 1)
+	wantCycles(0)
+	browser.Advance(burstTime)
+	_, _ = store.Read(0)
+	browser.Advance(time.Millisecond)
+	wantCycles(1)
+	wantCycles(1)
+}
+
 var garbage []byte
 
 func TestCyclesRunInTasksOfTheirOwn(t *testing.T) {

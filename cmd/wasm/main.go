@@ -49,7 +49,7 @@ func main() {
 		Persist: page.Persist,
 		Ready: func() {
 			gc.Ready()
-			page.WhenIdle(func() { rehearsal.Run(page.Clock{}, func(int) {}) })
+			page.WhenIdle(func() { rehearsal.Run(page.Clock{}, func(int) { gc.Rehearse() }) })
 		},
 		Closed: func() {
 			stopWatching()
