@@ -94,6 +94,7 @@ func TestLostAnswerIsUnsure(t *testing.T) {
 		`Promise.reject(new Error('Gone.'))`: "Gone.",
 		`undefined`:                          "Return it from the IPC handler",
 		`({ ...await main.invoke({ ...message, op: 'read' }), resets: 'none' })`:    "syscall/js",
+		`({ outcome: 'done', records: [] })`:                                        "Uint8Arrays",
 		`({ outcome: 'unheard of' })`:                                               "did not answer",
 		`JSON.parse(JSON.stringify(await main.invoke({ ...message, op: 'read' })))`: "Uint8Arrays",
 	} {
