@@ -1,5 +1,6 @@
 // Go's glue, wasm_exec.js, fitted to run against a global object of its own.
 import install from 'wasm_exec'
+import { nextTask } from './next-task.js'
 
 interface Go {
   importObject: WebAssembly.Imports
@@ -19,15 +20,6 @@ function privateScope(own: Scope): Scope {
       const value = Reflect.get(globalThis, name)
       return name === 'addEventListener' || name === 'removeEventListener' ? value?.bind(globalThis) : value
     },
-  })
-}
-
-/** Starting Go takes most of what one task may. A hidden tab's timers can take a minute, so this is a message. */
-function nextTask(): Promise<void> {
-  const { port1, port2 } = new MessageChannel()
-  port2.postMessage(null)
-  return new Promise((resolve) => {
-    port1.onmessage = (): void => resolve(port1.close())
   })
 }
 
@@ -62,5 +54,6 @@ export async function runGo(
   go.exit = (): void => die()
   const instance = await WebAssembly.instantiate(module, go.importObject).catch(() => undefined)
   if (instance) go.run(instance).catch(die)
+  // Starting Go takes most of what one task may.
   await nextTask()
 }

@@ -1,3 +1,4 @@
+import { nextTask } from '../next-task.js'
 import type { RemoteStore } from '../types.js'
 import { decode, encode } from './codec.js'
 import { recordAt } from './columns.js'
@@ -5,16 +6,6 @@ import { type Columns, type Message, PROTOCOL, type Reply, type WireRecord } fro
 
 /** A Message as ipcstore makes it, with its values not yet encoded. */
 type Call = Omit<Message, 'protocol' | 'records'> & { records: { head: Uint8Array; values: unknown[] }[] }
-
-/** Through a message, since a hidden window's timers can take a minute. */
-async function nextTask(): Promise<void> {
-  const { port1, port2 } = new MessageChannel()
-  await new Promise((resolve) => {
-    port1.onmessage = resolve
-    port2.postMessage(null)
-  })
-  port1.close()
-}
 
 async function encodeAll(records: Call['records']): Promise<WireRecord[]> {
   const encoded: WireRecord[] = []
