@@ -7,8 +7,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/google/uuid"
-
 	"github.com/wasm-outbox/wasm-outbox/outbox"
 )
 
@@ -37,8 +35,6 @@ type Bridge struct {
 	Publish func(Message)
 	// Migrate has the app migrate Entries.
 	Migrate func(Message) Message
-	// Describe reads what the app threw.
-	Describe func(thrown outbox.Value) *outbox.Problem
 	// Persist asks for storage that is not evicted.
 	Persist func()
 	// Ready, if set, is told once, when stored rows are first on screen.
@@ -72,7 +68,7 @@ func (b *Bridge) Tab() *outbox.Tab {
 // Receive carries out the shim's commands; js/protocol.ts lists them. Those for
 // one Tab run as one batch.
 func (b *Bridge) Receive(message Message) error {
-	r := newReader(message, b.Describe)
+	r := newReader(message)
 	var calls []func(*outbox.Tab)
 	run := func() {
 		if tab, batch := b.Tab(), calls; tab != nil && batch != nil {
@@ -177,20 +173,18 @@ func (b *Bridge) readCommand(name string, r *reader) func(*outbox.Tab) {
 	case "sourceFailed":
 		collection, restart := r.text(), r.bool()
 		return func(t *outbox.Tab) { t.SourceFailed(collection, restart) }
+	case "restartSource":
+		return with((*outbox.Tab).RestartSource, r.text())
 	case "watch":
 		return with((*outbox.Tab).Watch, r.bool())
 	case "online":
 		return with((*outbox.Tab).SetOnline, r.bool())
-	case "retry", "discard":
-		ticket, act := r.ticket(), (*outbox.Tab).Retry
-		id, err := uuid.Parse(strings.Trim(r.text(), `"`))
-		if err != nil {
-			id = outbox.ID{} // which the Tab refuses
-		}
-		if name == "discard" {
-			act = (*outbox.Tab).Discard
-		}
-		return func(t *outbox.Tab) { act(t, ticket, id) }
+	case "retry":
+		ticket, ids := r.ticket(), r.ids()
+		return func(t *outbox.Tab) { t.Retry(ticket, ids[0]) }
+	case "discard":
+		ticket, ids, _ := r.ticket(), r.ids(), r.bool()
+		return func(t *outbox.Tab) { t.Discard(ticket, ids[0]) }
 	case "flush":
 		return with((*outbox.Tab).Flush, r.ticket())
 	case "reset":
@@ -212,7 +206,7 @@ func with[T any](method func(*outbox.Tab, T), argument T) func(*outbox.Tab) {
 }
 
 func (b *Bridge) migrate(migrations []outbox.Migration) {
-	r := newReader(b.Migrate(encodeMigrations(migrations)), b.Describe)
+	r := newReader(b.Migrate(encodeMigrations(migrations)))
 	for i := range migrations {
 		m := &migrations[i]
 		if m.Problem = r.problem(); m.Problem == nil {

@@ -22,7 +22,7 @@ const (
 	action       = `["submit",8,false,[1,0,"\"share\"",true,"a\"lane\"",true,false,10,0]]`
 	hear         = `["hear",["\"todos\"",true,true,false,false,0,0,1,"\"b\"",true,"3",false,false,1,"after",true],"sourceReady","\"todos\""]`
 	delivery     = `["land",1,[false,1,false,"\"a\"",true,"2",false]]`
-	refusal      = `["land",1,[true,0]]`
+	refusal      = `["land",1,[true,"Error","a \"b\"\n\\ é",400,"",0,false,"",false,0,0]]`
 	closing      = `["close",9]`
 	migrated     = `[[false,true,1,"other"]]`
 )
@@ -86,9 +86,6 @@ func newShim(t *testing.T, migration string) *shim {
 		Migrate: func(message bridge.Message) bridge.Message {
 			parse(message, new([]any))
 			return messageOf(migration)
-		},
-		Describe: func(outbox.Value) *outbox.Problem {
-			return &outbox.Problem{Name: "Error", Message: "a \"b\"\n\\ é", Status: 400}
 		},
 		Persist: func() {},
 		Closed:  func() { s.closed = true },
@@ -191,7 +188,7 @@ func FuzzReceive(f *testing.F) {
 	const id = "00000000-0000-0000-0000-000000000000"
 	for _, second := range []string{
 		delivery, refusal, closing + openBob, closing + openUpgraded + setUp, `["reset",1,"claim",2,"flush",3]`,
-		`["retry",1,"` + id + `","discard",2,"` + id + `"]`, `["online",false,"sourceFailed","\"todos\"",true,"detach","\"todos\""]`,
+		`["retry",1,"` + id + `","discard",2,"` + id + `",true]`, `["online",false,"sourceFailed","\"todos\"",true,"detach","\"todos\""]`,
 	} {
 		f.Add(insert+action+hear, second, migrated)
 	}

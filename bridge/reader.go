@@ -7,6 +7,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/google/uuid"
+
 	"github.com/wasm-outbox/wasm-outbox/fold"
 	"github.com/wasm-outbox/wasm-outbox/outbox"
 )
@@ -19,15 +21,14 @@ var errMalformed = errors.New("the shim sent a malformed message")
 // nulls, in which the brackets of inner arrays mean nothing. After a bad field it returns zeros.
 type reader struct {
 	Message
-	describe func(outbox.Value) *outbox.Problem
-	broken   bool
+	broken bool
 	// The last write's collection, which the next is likely to share.
 	collection, collectionField string
 }
 
-func newReader(message Message, describe func(outbox.Value) *outbox.Problem) *reader {
+func newReader(message Message) *reader {
 	message.Text = strings.TrimLeft(message.Text, "[]")
-	return &reader{Message: message, describe: describe}
+	return &reader{Message: message}
 }
 
 // field returns the next field's JSON text. It and uint are plain loops:
@@ -96,6 +97,20 @@ func (r *reader) int() int              { return int(min(r.uint(), 1<<31-1)) }
 func (r *reader) bool() bool            { return r.field() == "true" }
 func (r *reader) ticket() outbox.Ticket { return outbox.Ticket(r.uint()) }
 
+// ids reads Entry ids, each followed by a comma. Other text becomes the zero ID, which a Tab refuses.
+func (r *reader) ids() (ids []outbox.ID) {
+	for rest := r.text(); rest != ""; {
+		var text string
+		text, rest, _ = strings.Cut(rest, ",")
+		id, err := uuid.Parse(text)
+		if err != nil {
+			id = outbox.ID{}
+		}
+		ids = append(ids, id)
+	}
+	return ids
+}
+
 // count returns the length of a list, each item of which has a field or more.
 func (r *reader) count() int {
 	n := r.int()
@@ -160,10 +175,17 @@ func (r *reader) storedRow() outbox.StoredRow {
 }
 
 func (r *reader) problem() *outbox.Problem {
-	if thrown := r.value(); thrown != nil {
-		return r.describe(thrown)
+	if !r.bool() {
+		return nil
 	}
-	return nil
+	p := &outbox.Problem{
+		Name: r.text(), Message: r.text(), Status: r.int(), Kind: outbox.Kind(r.text()),
+		RetryAfter: time.Duration(r.int()) * time.Millisecond, Body: r.value(), Excerpt: r.text(), Partial: r.bool(),
+	}
+	for range r.count() {
+		p.Refused = append(p.Refused, r.int())
+	}
+	return p
 }
 
 func (r *reader) reply() outbox.Reply {

@@ -133,9 +133,8 @@ func (w *writer) subject(row outbox.RowID, action string, op fold.Op, value outb
 	if action != "" {
 		w.string("action", action)
 	} else if op != fold.Nothing {
-		w.string("collection", row.Collection)
+		w.rowID(row)
 		w.string("op", op.String())
-		w.string("key", row.Key)
 	}
 	w.value([...]string{"payload", "row", "changes", "row"}[op], value)
 }
@@ -151,8 +150,21 @@ func (w *writer) request(r *outbox.Request) {
 			w.subject(f.RowID, f.Action, f.Op, f.Value)
 			w.value("original", f.Original)
 			w.value("metadata", f.Metadata)
+			w.list("rows", len(f.Rows), func(i int) { w.object("", func() { w.rowID(f.Rows[i]) }) })
 		})
 	})
+	w.list("refused", len(r.Refused), func(i int) { w.int("", int64(r.Refused[i])) })
+}
+
+func (w *writer) rowID(row outbox.RowID) {
+	w.string("collection", row.Collection)
+	w.string("key", row.Key)
+}
+
+func (w *writer) check(c *outbox.Check) {
+	w.int("number", int64(c.Number))
+	w.rowID(c.RowID)
+	w.value("row", c.Row)
 }
 
 func (w *writer) collection(c *outbox.CollectionUpdate) {
@@ -211,6 +223,7 @@ func encodeUpdate(session uint64, u *outbox.Update) Message {
 	w.int("position", int64(u.Position))
 	w.list("aborted", len(u.Aborted), func(i int) { w.int("", int64(u.Aborted[i])) })
 	w.list("requests", len(u.Requests), func(i int) { w.object("", func() { w.request(&u.Requests[i]) }) })
+	w.list("checks", len(u.Checks), func(i int) { w.object("", func() { w.check(&u.Checks[i]) }) })
 	w.list("aliases", len(u.Aliases), func(i int) {
 		w.open("", '[')
 		w.string("", u.Aliases[i].Old)

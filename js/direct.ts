@@ -10,7 +10,7 @@ import { publish } from './screen.js'
 import { writeToQuery } from './source.js'
 import { metadataOf, targetOf } from './submit.js'
 import { type Config, ignore, isQuery, type SyncParams, withUtils } from './tanstack.js'
-import type { CollectionHandlers, Flight, Key, OutboxStatus, Row } from './types.js'
+import type { CollectionHandlers, Flight, Key, OutboxOptions, OutboxStatus, Row } from './types.js'
 import { withoutVirtual } from './values.js'
 
 interface Target {
@@ -46,8 +46,8 @@ export class Direct {
   #targets = new WeakMap<object, Target>()
   #running = new Set<Promise<unknown>>()
 
-  constructor(user: string | null) {
-    this.#user = user
+  constructor(options: OutboxOptions) {
+    this.#user = options.user as string | null
   }
 
   collectionOptions(source: Config, handlers: CollectionHandlers): Config {
@@ -151,7 +151,7 @@ export class Direct {
     await transaction.when('settled')
   }
 
-  async ask(command: Command): Promise<number> {
+  async ask(command: Command, ..._fields: unknown[]): Promise<number> {
     if (command === 'flush') await Promise.all(this.#running)
     return 0
   }

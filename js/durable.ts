@@ -27,6 +27,7 @@ export const IDLE: OutboxStatus = Object.freeze({
   pending: 0,
   inFlight: 0,
   failed: 0,
+  unsaved: 0,
 })
 
 /** As many aliases as Go keeps. */
@@ -57,10 +58,10 @@ export class Durable implements Owner, EngineListener {
 
   constructor(options: OutboxOptions, notify: () => void) {
     this.#options = options
-    this.#user = options.user
+    this.#user = options.user as string | null
     this.#notify = notify
     this.engine = new Engine(options, this)
-    this.#flights = new Flights(this.engine)
+    this.#flights = new Flights(this.engine, options)
     this.#submitter = new Submitter(this.engine)
     this.entries = new EntryList((on) => {
       this.engine.command('watch').put(on)
@@ -131,7 +132,8 @@ export class Durable implements Owner, EngineListener {
       if (isCurrent()) guarded(() => this.#attachments.get(change.collection)?.update(change, values, positionBefore))
     }
     if (isCurrent()) this.entries.update(update, values)
-    if (isCurrent() && update.status) this.#setStatus({ ...update.status, blocked: update.status.blocked || null })
+    if (isCurrent() && update.status)
+      this.#setStatus({ ...IDLE, ...update.status, blocked: update.status.blocked || null })
   }
 
   delayed(): void {
@@ -218,15 +220,14 @@ export class Durable implements Owner, EngineListener {
   }
 
   /** Sends a command now, and waits for Go's answer. */
-  ask(command: Command, id?: string): Promise<number> {
+  ask(command: Command, ...fields: (string | number | boolean)[]): Promise<number> {
     return new Promise((resolve, reject) => {
       if (command === 'reset') {
         this.wiped = true
         this.#flights.abort()
         if (!this.engine.running) for (const attachment of this.#attachments.values()) attachment.clear()
       }
-      const message = this.engine.call(command, { resolve, reject })
-      if (id !== undefined) message.put(encode(id))
+      this.engine.call(command, { resolve, reject }).put(...fields)
       this.engine.flush()
     })
   }

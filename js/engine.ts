@@ -4,9 +4,10 @@ import { load, type Send } from './load.js'
 import { migrate } from './migrate.js'
 import { type Command, Message, readError, type Update } from './protocol.js'
 import type { OutboxOptions, RemoteStore } from './types.js'
-import { storable } from './values.js'
 
 export interface Waiter {
+  /** How many Entries a submit makes. */
+  writes?: number
   saved?(): void
   resolve(dropped: number): void
   reject(error: OutboxError): void
@@ -40,7 +41,7 @@ export class Engine {
     const host = {
       gather,
       same,
-      storable,
+      isOnline: (): boolean => !!options.connectivity?.isOnline(),
       update: (text: string, values: unknown[]): void => this.#receive(text, values),
       migrate: (text: string, values: unknown[]): unknown[] => migrate(options.migrate, text, values),
       callStore: async (message: object): Promise<unknown> => (options.store as RemoteStore).call(message),

@@ -1,8 +1,8 @@
 import type { Engine } from './engine.js'
 import { createFlight, type Returned, type Route, sendWrites, unwrap, versionOf, type Write } from './handlers.js'
-import { withBody } from './problem.js'
+import { problemOf, withBody } from './problem.js'
 import { encode, Message, type RequestUpdate, revive } from './protocol.js'
-import type { Flight } from './types.js'
+import type { Flight, OutboxOptions } from './types.js'
 import { storable } from './values.js'
 
 type Subject = Write & { collection: string; action?: string; payload?: unknown }
@@ -15,7 +15,7 @@ export class Flights {
   #air = new Map<number, AbortController>()
   #engine: Engine
 
-  constructor(engine: Engine) {
+  constructor(engine: Engine, _options: OutboxOptions) {
     this.#engine = engine
   }
 
@@ -67,9 +67,10 @@ export class Flights {
       if (action) await unwrap(await this.#actions.get(action)?.(payload as never, flight))
       else results = await sendWrites(route, writes, flight)
       reply.put(false, results.length)
-      for (const { error, key, row } of results) reply.value(error).storedRow(key, row, versionOf(route, row))
+      for (const { error, key, row } of results)
+        reply.problem(error ? problemOf(error) : undefined).storedRow(key, row, versionOf(route, row))
     } catch (thrown) {
-      reply = new Message().value(await withBody(thrown)).put(0)
+      reply = new Message().problem(problemOf(await withBody(thrown))).put(0)
     }
     if (signal.aborted) return
     this.#air.delete(number)

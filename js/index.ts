@@ -2,7 +2,7 @@ import { safeRandomUUID } from '@tanstack/db'
 import { Direct } from './direct.js'
 import { Durable } from './durable.js'
 import { guarded } from './errors.js'
-import { check, OUTBOX } from './options.js'
+import { check, DISCARD, OUTBOX, SET_USER } from './options.js'
 import { ignore } from './tanstack.js'
 import type { Outbox, OutboxOptions, OutboxStatus } from './types.js'
 
@@ -10,6 +10,7 @@ export { OutboxError, type OutboxErrorCode, OutboxUnreachable } from './errors.j
 export type {
   BatchWrite,
   Blocked,
+  Classification,
   CollectionHandlers,
   Connectivity,
   EntryError,
@@ -25,8 +26,17 @@ export type {
   PacedUtils,
   RemoteStore,
   RequestOptions,
+  WaitReason,
   WasmSource,
 } from './types.js'
+
+/** Entry ids cross to Go as one field, each followed by a comma. */
+function joined(ids: string | readonly string[]): string {
+  return [ids]
+    .flat()
+    .map((id) => `${id},`)
+    .join('')
+}
 
 /** Returns at once. Writes made while the wasm loads are shown, and saved when it is up. */
 export function createOutbox(options: OutboxOptions): Outbox {
@@ -34,7 +44,7 @@ export function createOutbox(options: OutboxOptions): Outbox {
   const listeners = new Set<(status: OutboxStatus) => void>()
   const core =
     options.enabled === false
-      ? new Direct(options.user)
+      ? new Direct(options)
       : new Durable(options, () => {
           for (const listener of [...listeners]) guarded(() => listener(core.status))
         })
@@ -60,12 +70,15 @@ export function createOutbox(options: OutboxOptions): Outbox {
       listeners.add(own)
       return () => void listeners.delete(own)
     },
-    retry: (id) => core.ask('retry', `${id}`).then(ignore),
-    discard: (id) => core.ask('discard', `${id}`).then(ignore),
+    retry: (ids) => core.ask('retry', joined(ids)).then(ignore),
+    async discard(ids, discardOptions) {
+      check('discard', DISCARD, discardOptions)
+      await core.ask('discard', joined(ids), !!discardOptions?.force)
+    },
     flush: () => core.ask('flush').then(ignore),
     reset: () => core.ask('reset'),
     setUser(user) {
-      check('setUser', { user: OUTBOX.user }, { user })
+      check('setUser', SET_USER, { user })
       return core.setUser(user)
     },
     close: () => core.close(),

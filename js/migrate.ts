@@ -23,7 +23,8 @@ export function migrate(convert: OutboxOptions['migrate'], text: string, values:
       }
       reply.append(result.list(mentions))
     } catch (thrown) {
-      reply.value(thrown ?? `${thrown}`)
+      const { name, message } = thrown instanceof Error ? thrown : new Error(String(thrown))
+      reply.problem({ name, message })
     }
   }
   return [reply.text, reply.values]

@@ -13,9 +13,11 @@ const flag = ofType('boolean')
 const name = required(['a string that is not empty', (value) => typeof value === 'string' && value !== ''])
 const count: Rule = ['a whole number from 1 up', (value) => Number.isSafeInteger(value) && (value as number) > 0]
 
+const isUser = (value: unknown): boolean => value === null || typeof value === 'string'
+
 export const OUTBOX: Record<string, Rule> = {
   name,
-  user: required(['a string, or null', (value) => value === null || typeof value === 'string']),
+  user: required(['a string or null, or a promise of one', (value) => isUser(value) || !!Object(value).then]),
   version: count,
   migrate: func,
   store: [
@@ -24,11 +26,16 @@ export const OUTBOX: Record<string, Rule> = {
   ],
   concurrency: count,
   maxAttempts: count,
+  classify: func,
   connectivity: having('isOnline', 'subscribe'),
   persist: flag,
   wasm: ['a URL, bytes, a Response or a WebAssembly.Module', (value) => /string|object/.test(typeof value)],
   enabled: flag,
 }
+
+export const SET_USER: Record<string, Rule> = { user: required(['a string, or null', isUser]) }
+
+export const DISCARD: Record<string, Rule> = { force: flag }
 
 export const HANDLERS: Record<string, Rule> = {
   onInsert: func,

@@ -1,3 +1,5 @@
+import type { Problem } from './protocol.js'
+
 export function parseLoosely(text: string): unknown {
   try {
     return JSON.parse(text)
@@ -6,10 +8,15 @@ export function parseLoosely(text: string): unknown {
   }
 }
 
-/**
- * Returns an error for thrown/thrown.go to read. ky and a thrown Response leave
- * the body unread, and Go needs it to tell a busy 409 from a refusal.
- */
+export function problemOf(thrown: unknown): Problem {
+  const { name = 'Error', message = `${thrown}`, status, body, retryAfter, headers } = Object(thrown)
+  const isNetwork = name === 'TimeoutError' || (name === 'TypeError' && /fetch|Load failed/.test(message))
+  const wait = retryAfter ?? 1000 * headers?.get('retry-after')
+  const excerpt = JSON.stringify(body)
+  return { name, message, status, body, excerpt, retryAfter: wait, kind: isNetwork ? 'unreachable' : undefined }
+}
+
+/** ky and a thrown Response leave the body unread, and Go needs it to tell a busy 409 from a refusal. */
 export async function withBody(thrown: unknown, depth = 0): Promise<unknown> {
   const error: Partial<Error> & { response?: unknown } = Object(thrown)
   const { name, message, cause, response = thrown } = error

@@ -1,18 +1,20 @@
 // What crosses the bridge. bridge/reader.go reads a Message; bridge/writer.go writes an Update.
 import { OutboxError, type OutboxErrorCode } from './errors.js'
 import type { Blocked, Key, Row } from './types.js'
-import { volatile } from './values.js'
+import { storable, volatile } from './values.js'
 
 export type Command =
   | 'open'
   | 'submit'
   | 'land'
+  | 'checked'
   | 'hear'
   | 'handle'
   | 'attach'
   | 'detach'
   | 'sourceReady'
   | 'sourceFailed'
+  | 'restartSource'
   | 'watch'
   | 'online'
   | 'retry'
@@ -28,6 +30,33 @@ export type Command =
  */
 export const encode: (name: Key | null) => string = JSON.stringify
 export const decode: (text: string) => Key = JSON.parse
+
+/** What a handler threw, or the failure that it returned, in the one shape that outbox/outcome.go judges. */
+export interface Problem {
+  name: string
+  message: string
+  /** The HTTP status, or the one that a client's own code stands for. */
+  status?: number
+  /** What it means, whatever its status. */
+  kind?: 'unreachable' | 'unauthorized' | 'refused'
+  /** Milliseconds. 1 or more wherever there was a Retry-After. */
+  retryAfter?: number
+  body?: unknown
+  /** The Link header and the body, as text. */
+  excerpt?: string
+  /** Another of the handler's requests was applied, or may have been. */
+  partial?: boolean
+  /** The numbers of the handler's requests that got a 4xx. */
+  refused?: number[]
+}
+
+const TEXT_LIMIT = 2000
+const LARGEST_INT = 2 ** 31 - 1
+
+/** Go reads only whole numbers from 0 up. */
+function whole(number = 0): number {
+  return Math.min(Math.max(Math.ceil(number) || 0, 0), LARGEST_INT)
+}
 
 /** Fields, and the values that they refer to. */
 export class Message {
@@ -60,6 +89,14 @@ export class Message {
     return this.put(`${version instanceof Date ? +version : (version ?? '')}`, volatile.has(row as Row))
   }
 
+  problem(problem: Problem | undefined): this {
+    if (!problem) return this.put(false)
+    const { name, message, status, kind, retryAfter, body, excerpt = '', partial = false, refused = [] } = problem
+    this.put(true, name.slice(0, TEXT_LIMIT), message.slice(0, TEXT_LIMIT), whole(status), kind, whole(retryAfter))
+    this.value(storable(body))
+    return this.put(excerpt.slice(0, TEXT_LIMIT), partial, refused.length, ...refused)
+  }
+
   append(other: Message): void {
     this.fields.push(other.fields)
     for (const value of other.values) this.values.push(value)
@@ -79,8 +116,22 @@ export interface RequestUpdate {
   number: number
   id: string
   attempt: number
+  /** An action's has `rows`: the collection and key of each row that it changes. */
   flights: object[]
+  /** A request of the handler needs a new key for each time that its number is here. */
+  refused?: number[]
 }
+
+/** Asks what the server has of a row. The command `checked` answers, with the number and a Finding. */
+export interface Check {
+  number: number
+  collection: string
+  key: Key
+  /** What an insert wrote, or what a delete removed. */
+  row?: Row
+}
+
+export type Finding = 'unknown' | 'gone' | 'same' | 'different'
 
 /** A key, a ValueIndex and whether writes are pending, for each row. */
 export type RowList = (string | number | boolean)[]
@@ -101,6 +152,8 @@ export interface Update {
   position: number
   aborted?: number[]
   requests?: RequestUpdate[]
+  /** Each is a Check, once it is revived. */
+  checks?: object[]
   aliases?: [string, string][]
   stopped?: string[]
   collections?: CollectionUpdate[]
@@ -130,6 +183,7 @@ export function revive<T>(sent: object, values: unknown[], copy?: (value: unknow
     const field = fields[name] as never
     if (/^(collection|action|key)$/.test(name)) fields[name] = decode(field)
     else if (name === 'error') revive(field, values)
+    else if (name === 'rows') for (const row of field as object[]) revive(row, values)
     else if (/^(row|changes|payload|original|metadata|body)$/.test(name))
       fields[name] = copy?.(values[field]) ?? values[field]
   }

@@ -143,7 +143,7 @@ export class Submitter {
     }
 
     // Nothing throws from here on. The command is queued before listeners run, since they may write too.
-    const gone = this.#ask(transaction, drafts)
+    const gone = this.#ask(transaction, drafts, action ? 1 : mutations.length)
     for (const [attachment, key, row, changes] of shown) {
       if (!engine.running) attachment.written.add(key)
       attachment.screen.stage(key, row, true, changes)
@@ -156,7 +156,7 @@ export class Submitter {
   }
 
   /** Apart from `submit`, whose variables these closures would keep alive for as long as the write waits. */
-  #ask(transaction: Transaction, drafts: Message): Promise<unknown> {
+  #ask(transaction: Transaction, drafts: Message, writes: number): Promise<unknown> {
     let waiter!: Waiter
     const saved = (): void => {
       const waiting = this.#saving.get(transaction)
@@ -164,7 +164,7 @@ export class Submitter {
       if (waiting !== true) for (const tell of waiting ?? []) tell()
     }
     const gone = new Promise((resolve, reject) => {
-      waiter = { saved, resolve, reject }
+      waiter = { writes, saved, resolve, reject }
     })
     this.#engine.call('submit', waiter).put(!this.#engine.updating).append(drafts)
     return gone

@@ -41,11 +41,13 @@ export interface MigratingEntry {
   // biome-ignore-end lint/suspicious/noExplicitAny: as above
 }
 
+export type Classification = 'unreachable' | 'unauthorized' | 'refused' | 'delivered'
+
 export interface OutboxOptions {
   /** Names the store, the lock and the channel. */
   name: string
-  /** Whose writes these are, or `null` where nobody signs in. */
-  user: string | null
+  /** Whose writes these are, or `null` where nobody signs in. Until a promise resolves, nothing is shown or stored. */
+  user: Awaitable<string | null>
   /** The app's data version, a whole number. Default 1. */
   version?: number
   /** Returns an older Entry with its `row`, `changes` or `payload` in today's shape. */
@@ -56,6 +58,9 @@ export interface OutboxOptions {
   concurrency?: number
   /** How many thrown errors an Entry takes before it is `failed`. Default 1. */
   maxAttempts?: number
+  /** Says what a handler's failure means. Return nothing for the built-in rules. */
+  // biome-ignore lint/suspicious/noExplicitAny: as in a catch clause, the app knows what its client throws
+  classify?: (error: any) => Classification | undefined
   connectivity?: Connectivity
   /** `false` never asks the browser for persistent storage. */
   persist?: boolean
@@ -74,16 +79,22 @@ export interface OutboxStatus {
   readonly pending: number
   readonly inFlight: number
   readonly failed: number
+  /** This tab's writes that are on screen and not yet stored. */
+  readonly unsaved: number
 }
 
 /** What a handler threw, or why the Outbox gave an Entry up. */
 export interface EntryError {
-  code: OutboxErrorCode
+  /** `unreachable` and `unauthorized` are those of a write that stays pending. */
+  code: OutboxErrorCode | 'unreachable' | 'unauthorized'
   name: string
   message: string
   status?: number
   body?: unknown
 }
+
+/** Why a pending Entry waits. */
+export type WaitReason = Blocked | 'no-handler' | 'version' | 'order' | 'back-off' | 'queued'
 
 export interface OutboxEntry {
   id: string
@@ -99,8 +110,20 @@ export interface OutboxEntry {
   row?: Row
   changes?: Row
   payload?: unknown
+  /** The confirmed row that the user edited or deleted. */
+  original?: Row
+  /** Refusals so far. */
   attempts: number
+  /** Requests so far, whatever their outcome. */
+  tries: number
+  /** The last failure, of a pending Entry too. */
   error?: EntryError
+  /** Why a pending Entry waits. */
+  reason?: WaitReason
+  /** The earliest time of the next try, in milliseconds since 1970. */
+  nextTryAt?: number
+  /** The same for all Entries that failed as one. */
+  group?: string
   /** The ids of the nearest earlier Entries that must go first. */
   waitingFor?: string[]
   /** Milliseconds since 1970. */
@@ -152,7 +175,7 @@ export interface CollectionHandlers<T extends object = Row, TKey extends Key = K
   batchSize?: number
   /** `false` sends every write on its own. */
   fold?: boolean
-  /** `true` puts the whole collection in one Lane. */
+  /** `true` puts the whole collection in one Lane. `false` lets inserts with temp ids go in parallel too. */
   ordered?: boolean
   /** The server's stamp. An older row never replaces a newer. */
   rowVersion?: (row: T) => number | bigint | string | Date | null | undefined
@@ -237,10 +260,10 @@ export interface Outbox {
   /** A `temp_<uuid>` key, for backends that assign ids. */
   tempId(): string
   subscribe(listener: (status: OutboxStatus) => void): () => void
-  /** Puts a failed Entry back, with those that failed with it or because of it. */
-  retry(id: string): Promise<void>
-  /** Drops a failed Entry, or a pending one that never flew. */
-  discard(id: string): Promise<void>
+  /** Puts failed Entries back, with those that failed with them or because of them, in one commit. */
+  retry(ids: string | readonly string[]): Promise<void>
+  /** Drops failed or pending Entries, in one commit. One that the server may have needs `force`. */
+  discard(ids: string | readonly string[], options?: { force?: boolean }): Promise<void>
   /** Tries now. Resolves when nothing is pending or in flight. */
   flush(): Promise<void>
   /** Switches in place. The earlier user's unsent writes stay stored for them. */

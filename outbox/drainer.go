@@ -187,6 +187,10 @@ func (d *drainer) send(op *launch, probe bool) {
 		if !head.isAction() {
 			write := foldWrites(f.members, t.env.Values, func(e *entry) []Write { return e.Writes })
 			view.RowID, view.Op, view.Value = write.RowID, write.Op, write.Value
+		} else {
+			for _, effect := range head.Writes {
+				view.Rows = append(view.Rows, effect.RowID)
+			}
 		}
 		out.Flights, out.Attempt = append(out.Flights, view), max(out.Attempt, head.attempts+1)
 	}

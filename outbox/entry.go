@@ -91,7 +91,7 @@ const (
 type Failure struct {
 	Code    Code
 	Message string
-	// Cause is what the handler or migrate threw, without its own Cause.
+	// Cause is what the handler or migrate threw.
 	Cause *Problem
 }
 

@@ -16,7 +16,7 @@ const (
 )
 
 var (
-	unreachable = &outbox.Problem{Name: "TypeError", Message: "Failed to fetch"}
+	unreachable = &outbox.Problem{Name: "TypeError", Message: "Failed to fetch", Kind: outbox.KindUnreachable}
 	refused     = &outbox.Problem{Name: "Error", Message: "no", Status: 400}
 )
 

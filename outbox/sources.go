@@ -113,6 +113,9 @@ func (t *Tab) SourceFailed(collection string, restart bool) {
 	})
 }
 
+// RestartSource stops a source and starts it again, from its stored cursors.
+func (t *Tab) RestartSource(collection string) { t.withSource(collection, t.stopSource) }
+
 func (t *Tab) reviveSources() {
 	for _, s := range t.sources {
 		if s.failures > 0 {

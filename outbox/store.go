@@ -37,6 +37,8 @@ type Tail struct {
 	Life Life
 	// OtherUser is set when the latest Claim under this name was another user's.
 	OtherUser bool
+	// HadOtherUser is set once any Claim under this name has been another user's.
+	HadOtherUser bool
 	// Records are those whose Seq is above the one asked for, in order.
 	Records []Record
 	// Appended is the Seq that Append gave its Record, which is not in Records.
@@ -50,7 +52,8 @@ type Tail struct {
 // itself and reconnects as needed. Methods that take a Life change nothing and
 // return [ErrStale] unless it is the store's. No other error changes anything
 // either, except for [ErrUnsure].
-// One tab makes one call at a time, except for Disconnect.
+// One tab makes one call at a time, except for Disconnect, and for a call
+// that it has given up and disconnected from.
 type Store interface {
 	// Claim makes this store's user the current one among those of its name.
 	Claim() error
@@ -67,8 +70,8 @@ type Store interface {
 	// Reset deletes every Record and counts one more reset. It returns the
 	// Records after a Seq as they were, with the new Life.
 	Reset(life Life, after uint64) (Tail, error)
-	// Disconnect lets go of the connection once running calls have ended, and may
-	// make a Compact fail. The next call opens it again.
+	// Disconnect lets go of the connection, and may make a running call fail. Such a
+	// call takes effect before any later one, or never. The next call connects again.
 	Disconnect()
 }
 

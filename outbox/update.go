@@ -16,6 +16,8 @@ type Update struct {
 	Aborted []uint64
 	// Requests are to be sent, each answered with [Tab.Land].
 	Requests []Request
+	// Checks are to be made, each answered with [Tab.Checked].
+	Checks []Check
 	// Position is how far the Tab has read; see [Report].
 	Position uint64
 	Aliases  []Alias
@@ -79,7 +81,29 @@ type Request struct {
 	Batch   bool
 	// Flights holds one Flight, unless Batch is set.
 	Flights []FlightView
+	// Refused gathers [Problem.Refused] from the tries that were partly applied. A server
+	// replays a refusal, so such a request needs a new key for each time that it is listed.
+	Refused []int
 }
+
+// A Check asks what the server has of a row, by a read that begins now.
+type Check struct {
+	Number uint64
+	RowID
+	// Row is what an insert wrote, or what a delete removed.
+	Row Value
+}
+
+// A Finding answers a Check.
+type Finding string
+
+// The Findings.
+const (
+	FoundUnknown   Finding = "unknown"
+	FoundGone      Finding = "gone"
+	FoundSame      Finding = "same" // the server's row has every field of the Check's
+	FoundDifferent Finding = "different"
+)
 
 // A FlightView is a Flight, folded.
 type FlightView struct {
@@ -91,6 +115,8 @@ type FlightView struct {
 	Value    Value
 	Original Value
 	Metadata Value
+	// Rows are those that an action changes.
+	Rows []RowID
 }
 
 // A Reply is how a handler ended: it threw a Problem, or it returned.
@@ -155,6 +181,6 @@ type Handler struct {
 }
 
 func (u *Update) empty() bool {
-	return len(u.Aborted)+len(u.Requests)+len(u.Aliases)+len(u.Stopped)+len(u.Collections)+len(u.Entries)+
+	return len(u.Aborted)+len(u.Requests)+len(u.Checks)+len(u.Aliases)+len(u.Stopped)+len(u.Collections)+len(u.Entries)+
 		len(u.Removed)+len(u.Saved)+len(u.Done) == 0 && !u.Listed && !u.Persist && u.Status == nil && u.Fatal == nil
 }

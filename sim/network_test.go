@@ -15,7 +15,7 @@ import (
 
 var (
 	networkErrors = []*outbox.Problem{
-		{Name: "TypeError", Message: "Failed to fetch"},
+		{Name: "TypeError", Message: "Failed to fetch", Kind: outbox.KindUnreachable},
 		{Name: "Error", Message: "unavailable", Status: 503, RetryAfter: 2 * time.Second},
 		{Name: "Error", Message: "signed out", Status: 401},
 	}

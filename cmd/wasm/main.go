@@ -14,7 +14,6 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/outbox"
 	"github.com/wasm-outbox/wasm-outbox/page"
 	"github.com/wasm-outbox/wasm-outbox/rehearsal"
-	"github.com/wasm-outbox/wasm-outbox/thrown"
 )
 
 // release is set by the build, and must match the shim's.
@@ -37,14 +36,6 @@ func main() {
 		Migrate: func(m bridge.Message) bridge.Message {
 			reply := host.Call("migrate", m.Text, values.Pack(m.Values))
 			return messageOf(reply.Index(0), reply.Index(1))
-		},
-		Describe: func(value outbox.Value) *outbox.Problem {
-			return thrown.Describe(values.Pack([]outbox.Value{value}).Index(0), func(body js.Value) outbox.Value {
-				if copied := host.Call("storable", body); !copied.IsUndefined() {
-					return values.Unpack(js.Global().Get("Array").Call("of", copied))[0]
-				}
-				return nil
-			})
 		},
 		Persist: page.Persist,
 		Ready: func() {

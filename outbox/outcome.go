@@ -6,38 +6,37 @@ import (
 	"time"
 )
 
-// A Problem is what a handler threw.
+// A Problem is what a handler threw, or the failure that it returned.
 type Problem struct {
 	Name, Message string
-	// Code is the error's own code, such as axios's ERR_NETWORK.
-	Code string
-	// Status is the HTTP status, if the server answered.
-	Status     int
+	// Status is the HTTP status, or the one that a client's own code stands for. 0 if there is none.
+	Status int
+	// Kind, if set, says what the Problem means, whatever its Status.
+	Kind       Kind
 	RetryAfter time.Duration
 	Body       Value
 	// Excerpt is the Link header and the start of the body, as text.
 	Excerpt string
-	// SentToPage says that the answer was a web page after a redirect. A sign-in
-	// page's 404 or 405 is not the server's refusal.
-	SentToPage bool
-	Cause      *Problem
+	// Partial says that another of the handler's requests was applied, or may have been.
+	Partial bool
+	// Refused numbers the handler's requests that got a 4xx; see [Request.Refused].
+	Refused []int
 }
+
+// A Kind is what a Problem means for its write.
+type Kind string
+
+// The first two keep a write pending.
+const (
+	KindUnreachable  Kind = "unreachable"
+	KindUnauthorized Kind = "unauthorized"
+	KindRefused      Kind = "refused"
+)
 
 // NameUnreachable is the Name of a Problem that keeps its Entries pending.
 const NameUnreachable = "OutboxUnreachable"
 
 var (
-	networkNames = []string{NameUnreachable, "TimeoutError", "AbortError", "NetworkError"}
-	networkCodes = []string{"ERR_NETWORK", "ECONNABORTED", "ETIMEDOUT", "ERR_CANCELED", "ECONNREFUSED", "ECONNRESET", "ENOTFOUND"}
-	// fetch's TypeErrors differ from a bug's only in their wording.
-	networkWording = []string{
-		"failed to fetch", "network error", // Chromium
-		"networkerror", "error in input stream", "error in body stream", "content-length header of network response", // Firefox
-		"load failed", "the network connection was lost", "the internet connection appears", "the request timed out", "cancelled", // Safari
-		"fetch failed", "terminated", "network request failed", // Node, React Native
-	}
-	// What response.json() throws for a captive portal's page.
-	portalWording = []string{"token '<'", "token <", "unexpected character at line 1 column 1", "did not match the expected pattern"}
 	// A 409 that says that the first request with this key is still running.
 	busyWording = []string{"outstanding", "in progress", "in_progress", "being processed", "still processing"}
 	// A 409 that says that the key was used with another body, which waiting does not mend.
@@ -47,13 +46,6 @@ var (
 func containsAny(text string, parts []string) bool {
 	text = strings.ToLower(text)
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
-}
-
-func (p *Problem) isNetwork() bool {
-	message := strings.ToLower(p.Message)
-	return slices.Contains(networkNames, p.Name) || slices.Contains(networkCodes, p.Code) ||
-		p.Name == "TypeError" && slices.ContainsFunc(networkWording, func(start string) bool { return strings.HasPrefix(message, start) }) ||
-		p.Name == "SyntaxError" && containsAny(message, portalWording)
 }
 
 func (p *Problem) isBusy() bool {
@@ -84,19 +76,20 @@ type diagnosis struct {
 	retryAfter time.Duration
 }
 
-func diagnose(problem *Problem) (d diagnosis) {
-	for p := problem; p != nil; p = p.Cause {
-		d.retryAfter = max(d.retryAfter, p.RetryAfter)
-		switch {
-		case d.answer != nil:
-		case p.Status == 401:
-			d.blocked = BlockedUnauthorized
-		case p.SentToPage || p.isBusy() || p.isNetwork():
-			d.blocked = BlockedUnreachable
-		}
-		if p.Status > 0 && d.answer == nil {
-			d.answer = p
-		}
+func diagnose(p *Problem) (d diagnosis) {
+	if p == nil {
+		return d
+	}
+	d.retryAfter = p.RetryAfter
+	switch {
+	case p.Kind == KindRefused:
+	case p.Kind == KindUnauthorized || p.Kind == "" && p.Status == 401:
+		d.blocked = BlockedUnauthorized
+	case p.Kind == KindUnreachable || p.Name == NameUnreachable || p.isBusy():
+		d.blocked = BlockedUnreachable
+	}
+	if p.Status > 0 {
+		d.answer = p
 	}
 	return d
 }

@@ -33,15 +33,7 @@ func TestProblemsThatKeepAWritePending(t *testing.T) {
 		outbox.BlockedUnauthorized: {"401": {Status: 401}},
 		outbox.BlockedUnreachable: {
 			"OutboxUnreachable": {Name: outbox.NameUnreachable},
-			"Chromium":          {Name: "TypeError", Message: "Failed to fetch"},
-			"Firefox":           {Name: "TypeError", Message: "NetworkError when attempting to fetch resource."},
-			"Safari":            {Name: "TypeError", Message: "Load failed"},
-			"Node":              {Name: "TypeError", Message: "fetch failed"},
-			"a time-out":        {Name: "TimeoutError"},
-			"axios":             {Name: "AxiosError", Code: "ERR_NETWORK"},
-			"axios's time-out":  {Name: "AxiosError", Code: "ECONNABORTED"},
-			"a captive portal":  {Name: "SyntaxError", Message: `Unexpected token '<', "<!DOCTYPE "... is not valid JSON`},
-			"a cause's cause":   {Name: "Error", Cause: &outbox.Problem{Name: "Error", Cause: unreachable}},
+			"a dead network":    *unreachable,
 			"408":               {Status: 408},
 			"425":               {Status: 425},
 			"429":               {Status: 429},
@@ -69,12 +61,10 @@ func TestProblemsThatFailAWrite(t *testing.T) {
 	// Only a plain refusal shows that the server lacks the write, and frees its retry of the old id.
 	for plain, cases := range map[bool]problems{
 		true: {
-			"400":                      {Status: 400},
-			"403":                      {Status: 403},
-			"a conflict":               {Status: 409, Excerpt: `"the title is taken"`},
-			"422":                      {Status: 422},
-			"a 404 as a cause":         {Name: "Error", Cause: &outbox.Problem{Status: 404}},
-			"a 400 with a stale cause": {Status: 400, Cause: unreachable},
+			"400":        {Status: 400},
+			"403":        {Status: 403},
+			"a conflict": {Status: 409, Excerpt: `"the title is taken"`},
+			"422":        {Status: 422},
 		},
 		false: {
 			"a bug":                     {Name: "TypeError", Message: "Cannot read properties of undefined"},
