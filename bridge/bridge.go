@@ -19,6 +19,9 @@ type Message struct {
 // BeginsWithWrite tells whether the shim's first command in a Message is a submit.
 func (m Message) BeginsWithWrite() bool { return strings.HasPrefix(m.Text, "["+submitField) }
 
+// Guest is the user where nobody is signed in, as JSON text.
+const Guest = "null"
+
 // Options are what the app gave createOutbox. Name and Config.User are JSON text.
 type Options struct {
 	Name    string
@@ -105,6 +108,7 @@ func (b *Bridge) readOptions(r *reader) Options {
 	options := Options{Name: r.text(), Store: r.text(), Persist: r.bool(), Config: outbox.Config{
 		User: r.text(), Version: r.uint(), Concurrency: r.int(), MaxAttempts: r.int(), DoubtOffline: r.bool(), Offline: r.bool(),
 	}}
+	options.Config.Guest = options.Config.User == Guest
 	if r.bool() {
 		options.Config.Migrate = b.migrate
 	}
@@ -158,11 +162,15 @@ func (b *Bridge) readCommand(name string, r *reader) func(*outbox.Tab) {
 	case "land":
 		number, reply := r.uint(), r.reply()
 		return func(t *outbox.Tab) { t.Land(number, reply) }
+	case "checked":
+		number, finding := r.uint(), outbox.Finding(r.text())
+		return func(t *outbox.Tab) { t.Checked(number, finding) }
 	case "hear":
 		report := r.report()
 		return func(t *outbox.Tab) { t.Hear(report) }
 	case "handle":
 		handler := outbox.Handler{Collection: r.text(), Action: r.text(), Insert: r.bool(), Update: r.bool(), Delete: r.bool(), BatchSize: r.int()}
+		handler.Checks = handler.Collection != "" // every collection has a source
 		return func(t *outbox.Tab) { t.Handle(handler) }
 	case "attach":
 		return with((*outbox.Tab).Attach, r.text())
@@ -181,10 +189,13 @@ func (b *Bridge) readCommand(name string, r *reader) func(*outbox.Tab) {
 		return with((*outbox.Tab).SetOnline, r.bool())
 	case "retry":
 		ticket, ids := r.ticket(), r.ids()
-		return func(t *outbox.Tab) { t.Retry(ticket, ids[0]) }
+		return func(t *outbox.Tab) { t.Retry(ticket, ids...) }
 	case "discard":
-		ticket, ids, _ := r.ticket(), r.ids(), r.bool()
-		return func(t *outbox.Tab) { t.Discard(ticket, ids[0]) }
+		ticket, ids := r.ticket(), r.ids()
+		if force := r.bool(); force {
+			return func(t *outbox.Tab) { t.ForceDiscard(ticket, ids...) }
+		}
+		return func(t *outbox.Tab) { t.Discard(ticket, ids...) }
 	case "flush":
 		return with((*outbox.Tab).Flush, r.ticket())
 	case "reset":
@@ -217,7 +228,10 @@ func (b *Bridge) migrate(migrations []outbox.Migration) {
 				m.Writes[j].Value = r.value()
 			}
 			// Earlier mentions stay: a row's other fields are not in its changes.
-			m.Mentions = slices.Concat(m.Mentions, r.mentions())
+			inPayload := r.int()
+			mentions := r.mentions()
+			m.InPayload = min(inPayload, len(mentions))
+			m.Mentions = slices.Concat(mentions, m.Mentions)
 		}
 		if r.broken {
 			m.Problem = &outbox.Problem{Name: "Error", Message: errMalformed.Error()}

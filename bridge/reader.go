@@ -158,7 +158,9 @@ func (r *reader) draft(d *outbox.Draft) {
 			Hidden: r.bool(), Pushed: r.bool(), Value: r.value(),
 		}
 	}
-	d.Action, d.Payload, d.Lane, d.Solo, d.Metadata, d.Bytes = r.text(), r.value(), r.text(), r.bool(), r.value(), r.int()
+	d.Action, d.Payload, d.Original = r.text(), r.value(), r.value()
+	d.Lane, d.Solo, d.Unordered = r.text(), r.bool(), r.bool()
+	d.Metadata, d.Bytes, d.InPayload = r.value(), r.int(), r.int()
 	d.Mentions = r.mentions()
 }
 

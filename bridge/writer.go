@@ -195,7 +195,18 @@ func (w *writer) entry(e *outbox.EntryView) {
 	w.subject(e.RowID, e.Action, e.Op, e.Value)
 	w.string("lane", strconv.FormatUint(e.Lane, 36))
 	w.int("order", int64(e.Order))
+	w.value("original", e.Original)
 	w.int("attempts", int64(e.Attempts))
+	w.int("tries", int64(e.Tries))
+	if e.Failed {
+		w.string("group", e.Group.String())
+	}
+	if e.Reason != "" {
+		w.string("reason", string(e.Reason))
+	}
+	if !e.NextTryAt.IsZero() {
+		w.int("nextTryAt", e.NextTryAt.UnixMilli())
+	}
 	if f := e.Failure; f != nil {
 		w.object("error", func() {
 			w.string("code", string(f.Code))

@@ -1,12 +1,14 @@
+import { Mentions } from './mentions.js'
 import { Message, revive } from './protocol.js'
-import type { Key, MigratingEntry, OutboxOptions } from './types.js'
-import { Copier, isPlain, mentionsInRow, mentionsWithin, storable } from './values.js'
+import type { MigratingEntry, OutboxOptions, Row } from './types.js'
+import { Copier, isPlain, storable } from './values.js'
 
 /** Runs the app's `migrate` over the Entries that Go asks about. An action's effects go through it too. */
 export function migrate(convert: OutboxOptions['migrate'], text: string, values: unknown[]): [string, unknown[]] {
   const reply = new Message()
   for (const { from, parts } of JSON.parse(text) as { from: number; parts: MigratingEntry[] }[]) {
-    const mentions = new Set<Key>()
+    const mentions = new Mentions()
+    let inPayload = 0
     const result = new Message().put(false)
     try {
       for (const part of parts) {
@@ -18,10 +20,10 @@ export function migrate(convert: OutboxOptions['migrate'], text: string, values:
         }
         const value = op === 'delete' ? undefined : new Copier().value(migrated[field], field)
         result.value(value)
-        if (op) mentionsInRow(mentions, value as object)
-        else mentionsWithin(mentions, value)
+        if (op) mentions.addRow(value as Row)
+        else inPayload = mentions.addPayload(value)
       }
-      reply.append(result.list(mentions))
+      reply.append(result.put(inPayload).list(mentions.keys))
     } catch (thrown) {
       const { name, message } = thrown instanceof Error ? thrown : new Error(String(thrown))
       reply.problem({ name, message })

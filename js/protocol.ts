@@ -50,6 +50,20 @@ export interface Problem {
   refused?: number[]
 }
 
+/** An Entry before it is stored, apart from its writes. See Draft in outbox/entry.go. */
+interface Draft {
+  action?: string
+  payload?: unknown
+  original?: Row
+  lane: string
+  solo: boolean
+  unordered?: boolean
+  metadata: unknown
+  bytes: number
+  inPayload?: number
+  mentions: Set<Key>
+}
+
 const TEXT_LIMIT = 2000
 const LARGEST_INT = 2 ** 31 - 1
 
@@ -82,6 +96,12 @@ export class Message {
     this.put(keys.size)
     for (const key of keys) this.fields.push(key)
     return this
+  }
+
+  draft(draft: Draft): this {
+    this.put(draft.action).value(draft.payload).value(draft.original)
+    this.put(draft.lane, draft.solo, !!draft.unordered).value(draft.metadata)
+    return this.put(draft.bytes, draft.inPayload ?? 0).list(draft.mentions)
   }
 
   storedRow(key: Key | undefined, row: Row | undefined, version: unknown): this {

@@ -3,11 +3,12 @@ import type { Attachment } from './attachment.js'
 import type { Engine, Waiter } from './engine.js'
 import { closed, invalid } from './errors.js'
 import type { Route } from './handlers.js'
+import { Mentions } from './mentions.js'
 import { encode, Message } from './protocol.js'
 import type { Screen } from './screen.js'
 import { handOff } from './tanstack.js'
 import type { Key, Row } from './types.js'
-import { Copier, mentionsInRow, mentionsWithin } from './values.js'
+import { Copier, serverRow } from './values.js'
 
 /** A wrapped collection, as a write to it sees it. */
 export interface Target {
@@ -39,6 +40,11 @@ export function targetOf<T>(targets: WeakMap<object, T>, { collection }: Pending
 /** TanStack gives a transaction with no metadata an empty object. */
 export function metadataOf({ metadata }: Transaction): object | undefined {
   return Object.keys(metadata).length ? metadata : undefined
+}
+
+/** The confirmed row that the user edited. Under unsent writes only Go knows it. */
+function originalOf({ type, original }: PendingMutation): Row | undefined {
+  return type === 'insert' || (original as Row).$hasPendingWrites ? undefined : serverRow(original)
 }
 
 /** Turns transactions into Entries, shows them, and waits until they are gone. */
@@ -89,7 +95,7 @@ export class Submitter {
     const { mutations } = transaction
     const drafts = new Message()
     const shown: [Attachment, Key, row: Row | undefined, changes?: Row | undefined][] = []
-    const mentions = new Set<Key>()
+    const mentions = new Mentions()
     const putWrite = (mutation: PendingMutation, copier: Copier): Target => {
       const target = targetOf(this.targets, mutation)
       const { type, key, optimistic } = mutation
@@ -105,10 +111,9 @@ export class Submitter {
         for (const name in value) if (deepEquals(value[name], (mutation.original as Row)[name])) delete value[name]
       }
       drafts.put(target.name, key, OPS[type], !optimistic, !target.route.canRefetch).value(value)
-      mentionsInRow(mentions, mutation.original)
-      mentionsInRow(mentions, value)
-      // A temp id has to be replaced however deep it lies, and is never there by chance.
-      mentionsWithin(mentions, value, true)
+      mentions.add(key)
+      mentions.addRow(value ?? (mutation.original as Row))
+      if (type === 'update') mentions.addReplaced(mutation.original as Row, value as Row)
 
       const { attachment } = target
       const before = attachment?.screen.rows.get(key)
@@ -121,24 +126,34 @@ export class Submitter {
     if (action) {
       const { copier, payload, lane } = action
       drafts.put(1, mutations.length)
+      const inPayload = mentions.addPayload(payload)
       for (const mutation of mutations) putWrite(mutation, copier)
-      mentionsWithin(mentions, payload)
-      const metadata = copier.value(metadataOf(transaction), 'metadata')
-      drafts
-        .put(encode(action.name))
-        .value(payload)
-        .put(lane === undefined ? '' : `a${encode(lane)}`, true)
-      drafts.value(metadata).put(copier.bytes).list(mentions)
+      drafts.draft({
+        action: encode(action.name),
+        payload,
+        lane: lane === undefined ? '' : `a${encode(lane)}`,
+        solo: true,
+        metadata: copier.value(metadataOf(transaction), 'metadata'),
+        bytes: copier.bytes,
+        inPayload,
+        mentions: mentions.keys,
+      })
     } else {
       drafts.put(mutations.length)
       for (const mutation of mutations) {
         const copier = new Copier()
-        mentions.clear()
+        mentions.keys.clear()
         drafts.put(1)
         const { route, name } = putWrite(mutation, copier)
-        const metadata = copier.value(mutation.metadata ?? metadataOf(transaction), 'metadata')
-        drafts.put('', false, route.ordered ? `c${name}` : '', route.fold === false)
-        drafts.value(metadata).put(copier.bytes).list(mentions)
+        drafts.draft({
+          original: originalOf(mutation),
+          lane: route.ordered ? `c${name}` : '',
+          solo: route.fold === false,
+          unordered: route.ordered === false,
+          metadata: copier.value(mutation.metadata ?? metadataOf(transaction), 'metadata'),
+          bytes: copier.bytes,
+          mentions: mentions.keys,
+        })
       }
     }
 

@@ -1,5 +1,5 @@
 import { invalid, OutboxError } from './errors.js'
-import type { Key, Row } from './types.js'
+import type { Row } from './types.js'
 
 const MAX_DEPTH = 200
 const MAX_BYTES = 100 * 2 ** 20
@@ -7,6 +7,10 @@ const VIRTUAL = new Set(['$hasPendingWrites', '$synced', '$origin', '$key', '$co
 
 /** Rows from the server that hold something a store would lose. They are shown, and not stored. */
 export const volatile: WeakSet<object> = new WeakSet()
+
+export function isVirtual(name: string): boolean {
+  return name[0] === '$' && VIRTUAL.has(name)
+}
 
 export function isPlain(value: unknown): value is Row {
   if (typeof value !== 'object' || value === null) return false
@@ -20,13 +24,13 @@ function setField(row: Row, name: string, value: unknown): void {
 }
 
 export function withoutVirtual(row: Row): Row {
-  return Object.fromEntries(Object.entries(row).filter(([name]) => !VIRTUAL.has(name)))
+  return Object.fromEntries(Object.entries(row).filter(([name]) => !isVirtual(name)))
 }
 
 const BLOB = Symbol('blob')
 
 /** Visits what lies at any depth in plain objects, arrays, Sets and Maps. Field names count, and are told apart. */
-function walk(value: unknown, visit: (leaf: unknown, isName?: boolean) => void, seen?: Set<unknown>): void {
+export function walk(value: unknown, visit: (leaf: unknown, isName?: boolean) => void, seen?: Set<unknown>): void {
   const enter = (item: unknown): void => {
     if (typeof item === 'object') {
       seen ??= new Set() // most rows are flat, and need none
@@ -104,7 +108,7 @@ export class Copier {
   #fields(row: Row, isRow: boolean): Row {
     const copy: Row = {}
     for (const name of Object.keys(row)) {
-      if (!isRow || name[0] !== '$' || !VIRTUAL.has(name))
+      if (!isRow || !isVirtual(name))
         setField(copy, (this.#keys?.get(name) ?? name) as string, this.#child(name, row[name]))
     }
     return copy
@@ -170,27 +174,4 @@ export function serverRow(row: object): Row {
     volatile.add(shown)
     return shown
   }
-}
-
-/** Go hashes only the start of a long key. */
-function mention(found: Set<Key>, value: unknown): void {
-  if (typeof value === 'string') found.add(value.slice(0, 256))
-  else if (typeof value === 'number') found.add(value)
-}
-
-/** Adds the values in a row's fields and array fields. */
-export function mentionsInRow(found: Set<Key>, row: object | undefined): void {
-  for (const name in row) {
-    const value = (row as Row)[name]
-    if (name[0] === '$' && VIRTUAL.has(name)) continue
-    if (Array.isArray(value) || value instanceof Set) for (const item of value) mention(found, item)
-    else mention(found, value)
-  }
-}
-
-/** Adds the values anywhere in a copied payload. With tempOnly, only temp ids. */
-export function mentionsWithin(found: Set<Key>, value: unknown, tempOnly?: boolean): void {
-  walk(value, (leaf, isName) => {
-    if (!(tempOnly || isName) || (typeof leaf === 'string' && leaf.startsWith('temp_'))) mention(found, leaf)
-  })
 }

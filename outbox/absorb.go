@@ -22,7 +22,11 @@ func (t *Tab) absorb(tail Tail, after uint64, began int64) {
 		t.restart(tail.Life, failure)
 		return
 	}
-	displaced := tail.OtherUser && !t.otherUser
+	displaced := tail.OtherUser && !t.otherUser || t.config.Guest && tail.HadOtherUser && !t.hadOtherUser
+	if t.out.Fatal == nil {
+		t.wipeDue = t.wipeDue && tail.HadOtherUser
+		t.noteOtherUsers(&tail)
+	}
 	everything := t.rereadAll
 	t.life, t.otherUser, t.mustRead, t.rereadAll = tail.Life, tail.OtherUser, false, false
 	t.lookedAt = began
@@ -214,6 +218,9 @@ func (t *Tab) applyEach(records []Record) (damaged bool) {
 
 func (t *Tab) applyParcel(p *parcel, at Address) {
 	p.seq, p.values = at.Seq, t.env.Values
+	if !p.cache { // tabs must agree, and one of them may never see a record that was dropped for room
+		t.ledger.format = max(t.ledger.format, p.format)
+	}
 	for _, op := range p.ops {
 		op.apply(t, &p.header)
 	}
@@ -238,7 +245,7 @@ func (t *Tab) forgetAll() past {
 	// These may be stored and gone again by the end, and so be in neither ledger.
 	t.eachUnsaved(func(e *entry) { t.writesChanged(e.shown) })
 	old := past{t.ledger, t.replica, t.position}
-	t.ledger, t.replica, t.position, t.outdated = newLedger(t), replica{}, 0, nil
+	t.ledger, t.replica, t.position, t.outdated = newLedger(t, t.env.Values), replica{}, 0, nil
 	t.upkeep.garbage, t.upkeep.cached = 0, nil
 	t.view.rebuilding = true
 	return old

@@ -7,23 +7,63 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/fold"
 )
 
-// A route holds the Lane heads of one handler that may be ready, oldest first.
-// One that turns out to wait is parked on its blocker, so nothing is ever scanned.
+// A route holds the Lane heads of one handler that may be ready. One that
+// turns out to wait is parked on its blocker, so nothing is ever scanned.
 type route struct {
 	collection, action string
-	heads              []place
+	tiers              [3]candidates
+	failures           streak
+	failedAt           uint64 // the number of the latest request at the time
 }
 
-func (r *route) Len() int           { return len(r.heads) }
-func (r *route) Less(i, j int) bool { return r.heads[i].order < r.heads[j].order }
-func (r *route) Swap(i, j int)      { r.heads[i], r.heads[j] = r.heads[j], r.heads[i] }
-func (r *route) Push(e any) {
-	r.heads = append(r.heads, place{order: e.(*entry).order, entry: e.(*entry)})
+// A tier sorts Lane heads by how their tries have gone.
+type tier int
+
+const (
+	untried tier = iota
+	retried
+	failing
+)
+
+func tierOf(e *entry) tier {
+	switch {
+	case e.isFailing():
+		return failing
+	case e.flight != nil && e.tries > 0:
+		return retried
+	}
+	return untried
 }
 
-func (r *route) Pop() any {
-	last := len(r.heads) - 1
-	r.heads[last], r.heads = place{}, r.heads[:last]
+// candidates are one tier of a route: the oldest first, except that the failing take turns.
+type candidates struct {
+	entryHeap
+	route *route
+	tier  tier
+}
+
+// An entryHeap has the lowest rank on top. A place is stale once its Entry has another order.
+type entryHeap []ranked
+
+type ranked struct {
+	entry       *entry
+	order, rank uint64
+}
+
+func (h *entryHeap) add(e *entry, rank uint64) {
+	*h = append(*h, ranked{e, e.order, rank})
+	heap.Fix(h, len(*h)-1)
+}
+
+func (h *entryHeap) Len() int           { return len(*h) }
+func (h *entryHeap) Less(i, j int) bool { return (*h)[i].rank < (*h)[j].rank }
+func (h *entryHeap) Swap(i, j int)      { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
+func (h *entryHeap) Push(r any)         { *h = append(*h, r.(ranked)) }
+
+func (h *entryHeap) Pop() any {
+	last := len(*h) - 1
+	(*h)[last] = ranked{}
+	*h = (*h)[:last]
 	return nil
 }
 
@@ -58,14 +98,10 @@ func canSend(handlers []Handler, version uint64, e *entry) bool {
 	if !found || slices.ContainsFunc(members, func(member *entry) bool { return member.version != version }) {
 		return false
 	}
-	if e.isAction() {
-		return true
+	if e.flight != nil {
+		return handler.takes(e.flight.op())
 	}
-	op := e.Writes[0].Op
-	for _, member := range members[1:] {
-		op, _ = op.Then(member.Writes[0].Op)
-	}
-	return handler.takes(op)
+	return e.isAction() || handler.takes(e.Writes[0].Op)
 }
 
 func (d *drainer) routeOf(e *entry) *route {
@@ -76,25 +112,44 @@ func (d *drainer) routeOf(e *entry) *route {
 		}
 	}
 	r := &route{collection: collection, action: action}
+	for i := range r.tiers {
+		r.tiers[i] = candidates{route: r, tier: tier(i)}
+	}
 	d.routes = append(d.routes, r)
 	return r
 }
 
 // scan starts afresh from the ledger.
 func (d *drainer) scan() {
-	d.routes, d.stuck = nil, nil
-	for _, e := range d.tab.ledger.entries {
-		e.candidate, e.parked = 0, nil
+	d.stuck, d.unsettled = nil, nil
+	for _, r := range d.routes {
+		for i := range r.tiers {
+			r.tiers[i].entryHeap = nil
+		}
+	}
+	for _, e := range d.tab.ledger.sorted() {
+		e.candidate, e.tracked, e.parked = 0, 0, nil
 		d.consider(e)
 	}
+	d.abortDropped()
 }
 
 // consider makes an Entry a candidate, if it heads its Lane.
 func (d *drainer) consider(e *entry) {
-	if e != nil && e.queued && e.candidate != e.order && d.tab.ledger.index.first(e.lane()) == e {
-		e.candidate = e.order
-		heap.Push(d.routeOf(e), e)
+	if e == nil || !e.queued || d.tab.ledger.index.first(e.lane()) != e {
+		return
 	}
+	d.track(e)
+	if e.candidate == e.order {
+		return
+	}
+	e.candidate = e.order
+	rank, tier := e.order, tierOf(e)
+	if tier == failing {
+		d.turns++
+		rank = d.turns
+	}
+	d.routeOf(e).tiers[tier].add(e, rank)
 }
 
 // vacate notes a queue that an Entry has left. Its new head is considered once the
@@ -119,55 +174,55 @@ func (d *drainer) reconsiderStuck() {
 	d.stuck = nil
 }
 
-// peek returns the route's oldest Entry that can go now, and leaves it there.
-func (d *drainer) peek(r *route) *entry {
-	for len(r.heads) > 0 {
-		top := r.heads[0]
-		if top.order == top.entry.order && d.canGo(top.entry) {
-			return top.entry
+// peek returns the first of the candidates that can go now, and leaves it there.
+func (d *drainer) peek(c *candidates) *entry {
+	for len(c.entryHeap) > 0 {
+		top := c.entryHeap[0]
+		e := top.entry
+		current := top.order == e.order
+		if current && tierOf(e) == c.tier && d.canGo(e) {
+			return e
 		}
-		r.drop()
+		c.drop()
+		if current && tierOf(e) != c.tier {
+			d.consider(e)
+		}
 	}
 	return nil
 }
 
-func (r *route) drop() {
-	if top := r.heads[0]; top.entry.candidate == top.order {
+func (c *candidates) drop() {
+	if top := c.entryHeap[0]; top.entry.candidate == top.order {
 		top.entry.candidate = 0
 	}
-	heap.Pop(r)
-}
-
-// oldest returns the oldest Entry that can go now, and the route to drop it from.
-func (d *drainer) oldest() (oldest *entry, from *route) {
-	for _, r := range d.routes {
-		if e := d.peek(r); e != nil && (oldest == nil || e.order < oldest.order) {
-			oldest, from = e, r
-		}
-	}
-	return oldest, from
+	heap.Pop(&c.entryHeap)
 }
 
 // canGo tells whether a candidate is ready. If not, something will bring it back.
 func (d *drainer) canGo(e *entry) bool {
-	t, f := d.tab, e.flight
-	if !e.queued || t.ledger.index.first(e.lane()) != e || f != nil && !d.isIdle(f) {
+	if !e.queued || d.tab.ledger.index.first(e.lane()) != e || e.flight != nil && !d.isIdle(e.flight) {
 		return false
 	}
+	return !d.isHeldUp(e, nothingAlong) && (!e.awaitsSecondTry() || d.earliest(nothingAlong) == e)
+}
+
+// isHeldUp tells whether an Entry lacks a handler or waits for another. It is then considered again when that changes.
+func (d *drainer) isHeldUp(e *entry, along func(*entry) bool) bool {
+	t := d.tab
 	if !canSend(t.handlers, t.config.Version, e) {
 		d.stuck = append(d.stuck, e)
-		return false
+		return true
 	}
-	blocker := d.blockerOf(e, nothingAlong)
+	blocker := d.blockerOf(e, along)
 	if blocker != nil {
 		blocker.parked = append(blocker.parked, e)
 	}
-	return blocker == nil
+	return blocker != nil
 }
 
 func (d *drainer) isIdle(f *flight) bool {
-	rest := d.rests[f.id]
-	return !d.taken[f.id] && (rest == nil || !rest.alarm.isSet())
+	b := d.backOffs[f.id]
+	return !d.taken[f.id] && (b == nil || !b.alarm.isSet())
 }
 
 // blockerOf returns what an Entry, or the Flight that it heads, waits for. A

@@ -11,6 +11,7 @@ import (
 // once, in a code method that serves both ways.
 type codec struct {
 	reading bool
+	format  uint64
 	out     []byte
 	in      string // strings that are read share its memory
 	values  []Value
@@ -157,6 +158,12 @@ func (c *codec) ids(ids *[]ID) {
 	}
 }
 
+func (c *codec) ints(numbers *[]int) {
+	for i := range sized(c, numbers) {
+		c.int(&(*numbers)[i])
+	}
+}
+
 func (c *codec) failure(failure **Failure) {
 	if !c.present(*failure != nil) {
 		return
@@ -191,12 +198,15 @@ func (d *Draft) code(c *codec) {
 	c.string(&d.Action)
 	c.value(&d.Payload)
 	c.string(&d.Lane)
-	c.flags(&d.Solo)
+	c.flags(&d.Solo, &d.Unordered)
 	c.value(&d.Metadata)
 	for i := range sized(c, &d.Mentions) {
 		c.mention(&d.Mentions[i])
 	}
 	c.int(&d.Bytes)
+	if c.format > 1 {
+		c.int(&d.InPayload)
+	}
 }
 
 // wellFormed tells whether the rest of the code can rely on the Draft's shape.
@@ -206,5 +216,5 @@ func (d *Draft) wellFormed() bool {
 			return false
 		}
 	}
-	return d.Action != "" || len(d.Writes) == 1
+	return (d.Action != "" || len(d.Writes) == 1) && d.InPayload >= 0 && d.InPayload <= len(d.Mentions)
 }

@@ -31,7 +31,7 @@ func (op *damage) apply(t *Tab, h *header) {
 	}
 	l.lastOrder++
 	l.damagedAt = h.seq
-	e := &entry{id: id, createdAt: h.time, order: l.lastOrder, failure: damageFailure, failedAt: h.seq}
+	e := &entry{id: id, createdAt: h.time, order: l.lastOrder, failure: damageFailure, failedAt: h.seq, group: id}
 	l.add(e)
 	l.markFailed(e)
 	t.upkeep.overdue = true

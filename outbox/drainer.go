@@ -2,10 +2,7 @@ package outbox
 
 import (
 	"slices"
-	"strconv"
 	"time"
-
-	"github.com/wasm-outbox/wasm-outbox/fold"
 )
 
 // A read tells the leader that it still leads, and that its user is still the
@@ -24,7 +21,8 @@ type drainer struct {
 
 	routes       []*route
 	stuck        []*entry // Lane heads that this tab cannot send
-	passedOver   []*entry
+	unsettled    entryHeap
+	turns        uint64 // ranks the failing
 	vacated      []slot
 	sealingAhead bool
 
@@ -32,27 +30,22 @@ type drainer struct {
 	starting int         // requests whose launch is being stored
 	delayed  []delayed
 	air      []*request
+	hung     int // of those in the air
 	backlog  []backlogged
 
-	rests map[ID]*rest
-	gate  gate
+	backOffs map[ID]*backOff
+	suspects []*backOff // those that may have met an outage, or trouble of their own
+	breaker  breaker
+	probing  alarm
 
 	heir     ID // the tab that this one is stepping aside for
 	yielded  bool
 	handOver alarm
 }
 
-type request struct {
-	number  uint64
-	flights []ID
-	batch   bool
-	probe   bool // sent although the device claims to be offline
-}
-
 // delayed is a launch that is stored, and waits for a later read.
 type delayed struct {
 	op    *launch
-	probe bool
 	looks uint64
 }
 
@@ -64,21 +57,24 @@ type backlogged struct {
 }
 
 func newDrainer(t *Tab) *drainer {
-	d := &drainer{tab: t, since: t.env.Clock.Now(), taken: map[ID]bool{}, rests: map[ID]*rest{}}
+	d := &drainer{tab: t, since: t.env.Clock.Now(), taken: map[ID]bool{}, backOffs: map[ID]*backOff{}}
 	d.scan()
 	return d
 }
 
 func (d *drainer) stop() {
 	for _, r := range d.air {
+		r.alarm.clear()
 		d.tab.out.Aborted = append(d.tab.out.Aborted, r.number)
 	}
 	// A request that was never published must not start after its abort.
-	d.tab.out.Requests = nil
-	for _, rest := range d.rests {
-		rest.alarm.clear()
+	d.tab.out.Requests, d.tab.out.Checks = nil, nil
+	for _, b := range d.backOffs {
+		b.alarm.clear()
 	}
-	d.gate.alarm.clear()
+	d.breaker.probe.clear()
+	d.breaker.refill.clear()
+	d.probing.clear()
 	d.handOver.clear()
 }
 
@@ -118,43 +114,45 @@ func (d *drainer) flySealed() {
 			break
 		}
 		d.delayed = d.delayed[1:]
-		d.start(next.op, next.probe)
+		d.start(next.op)
 	}
-	d.keepGate()
+	d.keepBreaker()
+	d.keepProbing()
 	if d.heir != (ID{}) && !d.yielded && len(d.taken) == 0 {
 		d.yield()
 	}
-	if age := t.now() - t.lookedAt; !d.confirmed || !d.isClear() || !t.inStep() || t.wantsLook || t.failures > 0 || age < 0 || age > freshLook {
+	if age := t.now() - t.lookedAt; !d.confirmed || !d.flowsFreely() || !t.inStep() || t.wantsLook || t.failures > 0 || age < 0 || age > freshLook {
 		return
 	}
 	for d.room() > 0 {
-		head, from := d.oldest()
+		next := d.nextFree()
+		head := next.head
 		if head == nil || head.flight == nil {
 			return
 		}
 		if handler, _ := handlerFor(t.handlers, head); handler.BatchSize > 0 {
 			return
 		}
-		from.drop()
+		next.from.drop()
 		op := &launch{seals: []seal{{id: head.flight.id}}}
 		d.taken[head.flight.id] = true
 		d.backlog = append(d.backlog, backlogged{op: op})
-		d.send(op, false)
+		d.send(op)
 	}
 }
 
 // launched sends a request whose launch has just been stored.
-func (d *drainer) launched(op *launch, probe bool) {
+func (d *drainer) launched(op *launch) {
 	if t := d.tab; t.now()-t.lookedAt > freshCommit {
-		d.delayed = append(d.delayed, delayed{op, probe, t.looks})
+		d.delayed = append(d.delayed, delayed{op, t.looks})
 		t.look()
 	} else {
-		d.start(op, probe)
+		d.start(op)
 	}
 }
 
 // start sends a request, or takes its launch back if things have changed since.
-func (d *drainer) start(op *launch, probe bool) {
+func (d *drainer) start(op *launch) {
 	t := d.tab
 	d.starting--
 	// Since it was chosen, another tab may have migrated a Flight, failed it, or put it back at the tail.
@@ -164,117 +162,53 @@ func (d *drainer) start(op *launch, probe bool) {
 		intact = intact && f != nil && f.flying && canSend(t.handlers, t.config.Version, f.head())
 		moved = moved || f != nil && s.order != 0 && s.order != f.head().order
 	}
-	if intact && !moved && t.awake() && !t.otherUser && len(t.resets) == 0 && (t.isOnline() || probe && t.config.DoubtOffline) {
-		d.send(op, probe)
+	if intact && !moved && t.awake() && !t.otherUser && len(t.resets) == 0 && t.isOnline() {
+		d.send(op)
 		return
 	}
-	end := &settle{blocked: d.tab.ledger.blocked, answered: moved} // a batch would take it along out of turn
+	end := d.newSettle()
+	end.answered = moved // a batch would take it along out of turn
 	for _, id := range op.ids() {
-		end.results = append(end.results, result{flight: id, verdict: verdictHeld})
+		end.results = append(end.results, result{flight: id, verdict: verdictUnsent})
 	}
 	d.backlog = append(d.backlog, backlogged{op: end, flights: op.ids()})
 }
 
-func (d *drainer) send(op *launch, probe bool) {
+func (d *drainer) send(op *launch) {
 	t := d.tab
 	t.requests++
-	r := &request{number: t.requests, flights: op.ids(), batch: op.batch != ID{}, probe: probe && !t.isOnline()}
+	r := &request{number: t.requests, flights: op.ids(), batch: op.batch != ID{}}
 	out := Request{Number: r.number, ID: op.batch, Batch: r.batch}
 	for _, id := range r.flights {
 		f := t.ledger.flights[id]
-		head := f.head()
-		view := FlightView{ID: id, Action: head.Action, Value: head.Payload, Original: f.original, Metadata: head.Metadata}
-		if !head.isAction() {
-			write := foldWrites(f.members, t.env.Values, func(e *entry) []Write { return e.Writes })
-			view.RowID, view.Op, view.Value = write.RowID, write.Op, write.Value
-		} else {
-			for _, effect := range head.Writes {
-				view.Rows = append(view.Rows, effect.RowID)
-			}
+		d.track(f.head())
+		out.Flights = append(out.Flights, f.view(t.env.Values))
+		out.Attempt = max(out.Attempt, f.head().attempts+1)
+		if !r.batch {
+			out.ID, out.Refused = id, slices.Clone(f.refused)
 		}
-		out.Flights, out.Attempt = append(out.Flights, view), max(out.Attempt, head.attempts+1)
 	}
-	if !r.batch {
-		out.ID = r.flights[0]
-	}
-	d.air, t.out.Requests = append(d.air, r), append(t.out.Requests, out)
+	r.earliest = d.earliestOrder(nothingAlong)
+	t.set(&r.alarm, hangTime, func() { d.hang(r) })
+	d.air = append(d.air, r)
+	t.out.Requests = append(t.out.Requests, out)
 }
 
-// land turns a handler's reply into the operation that settles its Flights.
-func (d *drainer) land(number uint64, reply Reply) {
-	at := slices.IndexFunc(d.air, func(r *request) bool { return r.number == number })
-	if at < 0 {
-		return
-	}
-	r := d.air[at]
-	d.air = slices.Delete(d.air, at, at+1)
-	if n := len(reply.Results); reply.Problem == nil && n != 0 && n != len(r.flights) {
-		reply.Problem = &Problem{Name: "TypeError", Message: "onBatch returned " + strconv.Itoa(n) + " results for " + strconv.Itoa(len(r.flights)) + " writes"}
-	}
-
-	op := &settle{answered: r.batch && reply.Problem == nil}
-	var resting []ID
-	var retryAfter time.Duration
-	work, held, reached := 0, 0, reply.Problem == nil
-	for i, id := range r.flights {
-		f := d.tab.ledger.flights[id]
-		if f == nil {
-			continue
-		}
-		outcome := Result{Problem: reply.Problem}
-		if reply.Problem == nil && len(reply.Results) > 0 {
-			outcome = reply.Results[i]
-		}
-		found := diagnose(outcome.Problem)
-		end := d.judge(f, outcome, &found)
-		switch end.verdict {
-		case verdictHeld:
-			held++
-			op.blocked = max(op.blocked, found.blocked)
-			fallthrough
-		case verdictAgain:
-			resting, retryAfter = append(resting, id), max(retryAfter, found.retryAfter)
-		default:
-			delete(d.rests, id)
-		}
-		reached = reached || found.answer != nil
-		op.results, work = append(op.results, end), work+1+len(f.members)/8
-	}
-	op.reached, op.unreached = r.probe && reached, held > 0 && !reached
-	d.backlog = append(d.backlog, backlogged{op, r.flights, work})
-	d.rest(resting, retryAfter)
-	if held == len(r.flights) {
-		d.countFailure(r.flights[0], op.blocked, retryAfter)
-	} else {
-		d.openGate()
-	}
+// write returns the one Write that a Flight comes to. It is not for an action.
+func (f *flight) write(values Values) Write {
+	return foldWrites(f.members, values, func(e *entry) []Write { return e.Writes })
 }
 
-func (d *drainer) judge(f *flight, outcome Result, found *diagnosis) result {
-	t := d.tab
-	end := result{flight: f.id}
-	if outcome.Problem == nil {
-		if head := f.head(); !head.isAction() && f.members[len(f.members)-1].Writes[0].Op != fold.Delete &&
-			(head.Writes[0].Op == fold.Insert || outcome.Key == head.Writes[0].Key) {
-			end.stored = outcome.StoredRow
-		}
-		return end
+func (f *flight) view(values Values) FlightView {
+	head := f.head()
+	view := FlightView{ID: f.id, Action: head.Action, Value: head.Payload, Original: f.original, Metadata: head.Metadata}
+	if !head.isAction() {
+		write := f.write(values)
+		view.RowID, view.Op, view.Value = write.RowID, write.Op, write.Value
+		return view
 	}
-	// With no network a handler can throw anything, so only the server's own word counts.
-	if found.blocked == NotBlocked && !t.isOnline() && (found.answer == nil || !t.config.DoubtOffline) {
-		found.blocked = BlockedUnreachable
+	for _, effect := range head.Writes {
+		view.Rows = append(view.Rows, effect.RowID)
 	}
-	switch {
-	case found.blocked != NotBlocked:
-		end.verdict = verdictHeld
-		return end
-	case f.head().attempts+1 < t.config.MaxAttempts:
-		end.verdict = verdictAgain
-	case found.plainRefusal(f):
-		end.verdict = verdictRefused
-	default:
-		end.verdict = verdictFailed
-	}
-	end.failure = found.failure(outcome.Problem)
-	return end
+	return view
 }

@@ -38,6 +38,13 @@ type Draft struct {
 	Metadata Value
 	// Mentions are the values in the Entry that could be another row's key.
 	Mentions []Mention
+	// InPayload is how many of the first Mentions are values in Payload. An action
+	// with no Lane keeps its place among the writes that mention one of them.
+	InPayload int
+	// Unordered lets an insert with a temp id go beside the others of its collection.
+	Unordered bool
+	// Original is the confirmed row that the user edited or deleted. Default: the Replica's.
+	Original Value
 	// Bytes is roughly how much room the Entry takes.
 	Bytes int
 }
@@ -64,6 +71,16 @@ func hash(sum uint64, text string) uint64 {
 }
 
 func isTemp(key string) bool { return strings.HasPrefix(key, `"temp_`) }
+
+// chanceDigits is the length up to which a number, a time in milliseconds too, may equal a key by chance.
+const chanceDigits = 14
+
+// isDistinct tells whether a Mention of a key must be meant as that key.
+func isDistinct(key string) bool {
+	digits := strings.Trim(key, `"-`)
+	isNumber := strings.Trim(digits, "0123456789.") == ""
+	return isTemp(key) || len(key) <= mentionPrefix && (!isNumber || len(digits) > chanceDigits)
+}
 
 // An Alias says which key the server gave in place of a temp id.
 type Alias struct{ Old, New string }
@@ -103,20 +120,23 @@ type entry struct {
 	id        ID
 	version   uint64
 	createdAt int64
-	// base stands in for the confirmed row if the Replica is wiped before the seal.
-	base Value
+	original  original
 
 	order    uint64
 	attempts int
+	tries    int
+	overtook bool     // it has been refused ahead of its turn, and gets one more try
 	failure  *Failure // the last one; the Entry has failed only if failedAt is set
 	failedAt uint64   // a Seq
-	cause    ID       // the Entry that it failed with, or because of
+	group    ID       // the first of the Entries that failed as one
+	cause    ID       // the Entry that it failed with or because of, which only format 1 goes by
 	flight   *flight
 
 	// The rest is this tab's own, and is not stored.
 	queued    bool
 	shown     []Write  // Writes in this tab's version
 	candidate uint64   // the order under which the Drainer will look at it
+	tracked   uint64   // the order under which the Drainer counts it as unsettled
 	parked    []*entry // the Drainer looks at these again when it leaves the queue
 	caravan   *caravan // the last that it was put in
 	viewers   []*entry // listed as waiting for it
@@ -126,6 +146,8 @@ type entry struct {
 func (e *entry) isAction() bool { return e.Action != "" }
 
 func (e *entry) foldable() bool { return !e.Solo && e.Metadata == nil && !e.isAction() }
+
+func (e *entry) isFailing() bool { return e.flight != nil && e.flight.failing }
 
 // weight is the Entry's share of the log, in units of one small row.
 func (e *entry) weight() int { return 1 + e.Bytes/1024 }
@@ -185,6 +207,23 @@ type flight struct {
 	flying     bool
 	launchedAt int64
 	migrated   bool // its body is no longer the one that the server may have seen
+	unknown    bool // the server may have applied one of its tries
+	// failing says that its trouble is its own, so that others need not wait for it.
+	failing   bool
+	nextTryAt int64
+	refused   []int // see [Request.Refused]
+}
+
+// op returns what the members fold to, or [fold.Nothing] for an action.
+func (f *flight) op() fold.Op {
+	if f.head().isAction() {
+		return fold.Nothing
+	}
+	op := f.head().Writes[0].Op
+	for _, member := range f.members[1:] {
+		op, _ = op.Then(member.Writes[0].Op)
+	}
+	return op
 }
 
 func (f *flight) head() *entry { return f.members[0] }

@@ -21,8 +21,10 @@ type Config struct {
 	MaxAttempts int
 	// Offline is the state at the start; see [Tab.SetOnline].
 	Offline bool
-	// DoubtOffline sends a probe now and then while offline.
+	// DoubtOffline calls [Env.Probe] now and then while offline.
 	DoubtOffline bool
+	// Guest says that nobody is signed in. Once the name has had a user, a guest's rows are not stored.
+	Guest bool
 	// Migrate brings older Entries into today's shape, or sets their Problem.
 	Migrate func([]Migration)
 }
@@ -36,6 +38,12 @@ type Env struct {
 	// Lock and Doorbell may be nil where a store has only one Tab.
 	Lock     Lock
 	Doorbell Doorbell
+	// GuestStore, if set, is the guest's store under the same name. Its rows are wiped, and its writes stay.
+	GuestStore Store
+	// Online, if set, is asked at each write, look and Flush, in case [Tab.SetOnline] was not called.
+	Online func() bool
+	// Probe, if set, makes a request that changes nothing, and calls reached if a server answers.
+	Probe func(reached func())
 	// Clock defaults to the system's.
 	Clock Clock
 	// NewID defaults to random UUIDs. It is the only source of chance.

@@ -14,7 +14,19 @@ func rowSlot(row RowID) slot {
 
 func mentionSlot(key Mention) slot { return slot(key) }
 func insertSlot(key Mention) slot  { return slot(key) ^ 0x9e3779b97f4a7c15 }
-func causeSlot(cause ID) slot      { return slot(hash(hashSeed^1, string(cause[:]))) }
+func groupSlot(group ID) slot      { return slot(hash(hashSeed^1, string(group[:]))) }
+
+// collectionSlot holds every Entry that writes to a collection.
+func collectionSlot(collection string) slot { return slot(hash(hashSeed^4, collection)) }
+
+// numberedSlot holds the inserts to which the server gives keys in their order of arrival.
+func numberedSlot(collection string) slot { return slot(hash(hashSeed^5, collection)) }
+
+// barrierSlot holds the actions that keep their place among the Entries of s.
+func barrierSlot(s slot) slot { return s ^ 0x165667b19e3779f9 }
+
+// failedEditSlot holds a row's failed updates and deletes.
+func failedEditSlot(row RowID) slot { return rowSlot(row) ^ 0x27d4eb2f165667c5 }
 
 // failedSlot holds the failed inserts that s would hold, were they queued.
 func failedSlot(s slot) slot { return s ^ 0xc2b2ae3d27d4eb4f }

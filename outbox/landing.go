@@ -95,6 +95,7 @@ func (t *Tab) landGuess(write Write, f *flight, h *header) {
 }
 
 func (t *Tab) land(tb *table, stored StoredRow, h *header) *confirmed {
+	t.upkeep.overdue = t.upkeep.overdue || t.rowsStayInMemory() // the reply is in the log
 	row := tb.put(stored)
 	row.guessed, row.guess, row.landedSeq, row.landedAt, row.heard = false, nil, h.seq, h.time, 0
 	t.confirmedChanged(RowID{tb.name, stored.Key})
@@ -107,7 +108,7 @@ func (t *Tab) land(tb *table, stored StoredRow, h *header) *confirmed {
 func (t *Tab) rebase(tb *table, row *confirmed, word StoredRow, heard int64) {
 	under := &row.guess.under
 	under.StoredRow, under.heard, under.guessed = word, heard, false
-	row.StoredRow = word
+	row.StoredRow, row.edited = word, false
 	row.Row = t.env.Values.Merge([]Value{word.Row, row.guess.changes})
 	t.confirmedChanged(RowID{tb.name, word.Key})
 }

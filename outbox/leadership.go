@@ -20,6 +20,7 @@ type seat struct {
 	release func() // set while the lock is held or asked for
 	serial  uint64
 	held    bool
+	leader  message // its latest answer
 
 	watch     alarm
 	watchFast bool
@@ -50,6 +51,7 @@ func (t *Tab) keepSeat() {
 	}
 	if s.held && t.drainer == nil {
 		t.drainer = newDrainer(t)
+		t.noteLeader(message{})
 	}
 	t.keepWatch()
 }
@@ -139,15 +141,24 @@ func (t *Tab) receive(data []byte) {
 		t.look()
 	case m.user != t.userHash():
 	case m.kind == messageLook:
-		t.look()
+		t.lookAround()
 	case m.kind == messageAsk && t.drainer != nil:
-		t.ring(message{kind: messageAnswer})
+		t.ring(message{kind: messageAnswer, version: t.config.Version, handlers: t.handlers})
 		t.wantsLook = true
 		t.drainer.offerLead(&m)
 	case m.kind == messageAnswer:
 		t.seat.silence = 0
+		t.noteLeader(m)
 	case m.kind == messageYield && m.to == t.id && !t.seat.held && t.seat.release != nil:
 		t.requestLock(true)
+	}
+}
+
+// noteLeader keeps what the leader can send, so that an Entry can say that it has no handler.
+func (t *Tab) noteLeader(answer message) {
+	if known := t.seat.leader; known.version != answer.version || !slices.Equal(known.handlers, answer.handlers) {
+		t.seat.leader = answer
+		t.handlerChanges++
 	}
 }
 
@@ -157,12 +168,12 @@ func (d *drainer) offerLead(m *message) {
 	// A leader with work of its own keeps the lead for a while, or two would do
 	// nothing but swap, and each swap would end the cool-down.
 	tenure := time.Second
-	if d.gate.tripped() || len(d.rests) > 0 {
+	if d.breaker.isOpen() || len(d.backOffs) > 0 {
 		tenure = 10 * time.Second
 	}
 	d.stuck = slices.DeleteFunc(d.stuck, func(e *entry) bool { return !e.queued })
 	if d.heir != (ID{}) || !d.confirmed || m.version < t.config.Version ||
-		len(d.taken)+len(d.rests) > 0 && t.env.Clock.Now().Sub(d.since).Abs() < tenure ||
+		len(d.taken)+len(d.backOffs) > 0 && t.env.Clock.Now().Sub(d.since).Abs() < tenure ||
 		!slices.ContainsFunc(d.stuck, func(e *entry) bool { return canSend(m.handlers, m.version, e) }) {
 		return
 	}

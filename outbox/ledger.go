@@ -2,8 +2,6 @@ package outbox
 
 import (
 	"slices"
-
-	"github.com/wasm-outbox/wasm-outbox/fold"
 )
 
 // A ledger is what the log adds up to, apart from the Replica. It depends on
@@ -16,11 +14,15 @@ type ledger struct {
 	receipts map[ID]*Failure
 	aliases  aliasTable
 	index    index
-	// Mentions are indexed only once a delete, a failure or an alias asks for them.
+	// Mentions and collections are indexed only once a delete, an action, a failure or an alias asks for them.
 	mentionsIndexed bool
 
 	queued, flying, failed int // Entries; queued includes flying
+	barriers               int // queued Entries for which isBarrier holds
 	weight                 int
+	format                 uint64 // the latest in the log
+	recent                 recentDeliveries
+	values                 Values
 	observer               observer
 }
 
@@ -32,6 +34,7 @@ type globals struct {
 	lastOrder     uint64
 	damagedAt     uint64 // the Seq at which a damaged record was last reported
 	blocked       Blocked
+	paused        bool // the leader sends only probes, because of an outage
 }
 
 // An observer is told of changes as they are applied. It must not make any.
@@ -39,6 +42,8 @@ type observer interface {
 	// joined and left are told when an Entry enters or leaves its queues.
 	joined(e *entry)
 	left(e *entry)
+	// steppedAside is told when a queued Entry stops holding up some of those behind it.
+	steppedAside(e *entry)
 	// altered is told of any other change to an Entry.
 	altered(e *entry)
 	// moved is told when keys in a queued Entry change, with its Writes as shown before.
@@ -49,13 +54,14 @@ type observer interface {
 	aliased(aliases []Alias)
 }
 
-func newLedger(observer observer) *ledger {
+func newLedger(observer observer, values Values) *ledger {
 	return &ledger{
 		entries:  map[ID]*entry{},
 		flights:  map[ID]*flight{},
 		batches:  map[ID][]*flight{},
 		receipts: map[ID]*Failure{},
 		index:    index{},
+		values:   values,
 		observer: observer,
 	}
 }
@@ -82,45 +88,14 @@ func (l *ledger) add(e *entry) {
 	l.weight += e.weight()
 }
 
-// slots visits the queues that a pending Entry is in.
-func (l *ledger) slots(e *entry, visit func(slot, *entry, int)) {
-	if !e.hasRowLane() {
-		visit(e.lane(), e, 0)
-	}
-	for i := range e.Writes {
-		write := &e.Writes[i]
-		visit(rowSlot(write.RowID), e, i)
-		if write.Op == fold.Insert {
-			visit(insertSlot(MentionOf(write.Key)), e, i)
-		}
-	}
-	if l.mentionsIndexed {
-		mentionSlots(e, visit)
-	}
-}
-
-func mentionSlots(e *entry, visit func(slot, *entry, int)) {
-	for _, mention := range e.Mentions {
-		visit(mentionSlot(mention), e, 0)
-	}
-}
-
-func (l *ledger) indexMentions() {
-	if l.mentionsIndexed {
-		return
-	}
-	l.mentionsIndexed = true
-	for _, e := range l.sorted() {
-		if e.queued {
-			mentionSlots(e, l.index.join)
-		}
-	}
-}
-
 func (l *ledger) link(e *entry) {
 	e.queued = true
 	l.queued++
+	if e.isBarrier() {
+		l.barriers++
+	}
 	l.slots(e, l.index.join)
+	l.inheritOriginal(e)
 	l.observer.joined(e)
 }
 
@@ -128,14 +103,13 @@ func (l *ledger) unlink(e *entry) {
 	l.slots(e, l.index.leave)
 	e.queued = false
 	l.queued--
-	if e.base != nil && !e.isAction() {
-		if next := l.index.first(rowSlot(e.Writes[0].RowID)); next != nil && next.base == nil {
-			next.base = e.base
-		}
+	if e.isBarrier() {
+		l.barriers--
 	}
+	l.handOriginalOn(e)
 	if l.queued == 0 {
 		l.mentionsIndexed = false
-		l.blocked = NotBlocked
+		l.blocked, l.paused = NotBlocked, false
 	}
 	l.observer.left(e)
 }
@@ -147,7 +121,7 @@ func (l *ledger) admit(e *entry, basis uint64, h *header) {
 	e.order = l.lastOrder
 	l.link(e)
 	if insert := l.failedInsertBehind(e, basis); insert != nil {
-		l.fail(h, casualty{e, dependencyFailure, insert.id})
+		l.fail(h, casualty{e, dependencyFailure, insert})
 	}
 }
 
@@ -165,52 +139,6 @@ func (l *ledger) remove(e *entry) {
 	l.weight -= e.weight()
 	l.observer.altered(e)
 }
-
-// blockers visits the nearest earlier Entry in each queue that e waits on,
-// leaving out those that go along with it.
-func (l *ledger) blockers(e *entry, along func(*entry) bool, visit func(*entry)) {
-	// Whatever goes along in a Lane was checked itself, so only the nearest counts.
-	inLane := func(s slot) {
-		if ahead := l.index.before(s, e.order); ahead != nil && !along(ahead) {
-			visit(ahead)
-		}
-	}
-	related := func(s slot) {
-		ahead := l.index.before(s, e.order)
-		for ahead != nil && along(ahead) {
-			ahead = l.index.before(s, ahead.order)
-		}
-		if ahead != nil {
-			visit(ahead)
-		}
-	}
-	if !e.hasRowLane() {
-		inLane(e.lane())
-	}
-	for i := range e.Writes {
-		write := &e.Writes[i]
-		inLane(rowSlot(write.RowID))
-		if write.Op == fold.Delete {
-			l.indexMentions()
-			related(mentionSlot(MentionOf(write.Key)))
-		}
-	}
-	for _, mention := range e.Mentions {
-		related(insertSlot(mention))
-	}
-}
-
-// blocker returns the latest Entry that e waits for, which is likely to go last.
-func (l *ledger) blocker(e *entry, along func(*entry) bool) (latest *entry) {
-	l.blockers(e, along, func(ahead *entry) {
-		if latest == nil || ahead.order > latest.order {
-			latest = ahead
-		}
-	})
-	return latest
-}
-
-func nothingAlong(*entry) bool { return false }
 
 func (l *ledger) setFlying(f *flight, flying bool) {
 	if f.flying == flying {
@@ -230,7 +158,9 @@ func (l *ledger) setFlying(f *flight, flying bool) {
 // groundAll ends the term's Flights. They stay sealed for the next leader.
 func (l *ledger) groundAll() {
 	var heads []*entry
+	l.paused = false
 	for _, f := range l.flights {
+		f.unknown = true // a sealed Flight may leave before its launch is stored
 		if f.flying {
 			heads = append(heads, f.head())
 		}

@@ -29,7 +29,7 @@ func (m *message) code(c *codec) {
 		h := &m.handlers[i]
 		c.string(&h.Collection)
 		c.string(&h.Action)
-		c.flags(&h.Insert, &h.Update, &h.Delete)
+		c.flags(&h.Insert, &h.Update, &h.Delete, &h.Checks)
 		c.int(&h.BatchSize)
 	}
 }

@@ -68,7 +68,8 @@ func (op *migrate) apply(t *Tab, h *header) {
 		case sameShape(&r.draft, &e.Draft):
 			l.reindex(e, func() {
 				// Keys may have moved since the writer read the Entry.
-				e.Payload, e.Mentions, e.version = r.draft.Payload, r.draft.Mentions, h.version
+				e.Payload, e.version = r.draft.Payload, h.version
+				e.Mentions, e.InPayload = r.draft.Mentions, r.draft.InPayload
 				current := e.Writes
 				e.Writes = r.draft.Writes
 				l.aliases.follow(e, h.values)

@@ -6,6 +6,9 @@ import "github.com/wasm-outbox/wasm-outbox/fold"
 
 func (t *Tab) joined(e *entry) {
 	t.noteVersion(e)
+	if o := &e.original; o.row == nil && !o.shared && e.isEdit() {
+		o.row = t.replica.row(e.Writes[0].RowID) // the edit that it shared one with has just left
+	}
 	if e.version < t.config.Version {
 		t.outdated = append(t.outdated, e)
 	}
@@ -25,7 +28,7 @@ func (t *Tab) indexAhead(e *entry) {
 		return
 	}
 	for i := range e.Writes {
-		if write := &e.Writes[i]; write.Op == fold.Delete || isTemp(write.Key) {
+		if write := &e.Writes[i]; write.Op == fold.Delete || isTemp(write.Key) || e.isBarrier() {
 			t.set(&t.indexing, 0, func() { t.ledger.indexMentions() })
 			return
 		}
@@ -43,9 +46,6 @@ func (t *Tab) noteVersion(e *entry) {
 func (t *Tab) left(e *entry) {
 	t.writesChanged(e.shown)
 	t.upkeep.garbage += e.weight()
-	for _, viewer := range e.viewers {
-		t.altered(viewer)
-	}
 	if t.drainer != nil {
 		if !e.hasRowLane() {
 			t.drainer.vacate(e.lane())
@@ -53,6 +53,15 @@ func (t *Tab) left(e *entry) {
 		for i := range e.Writes {
 			t.drainer.vacate(rowSlot(e.Writes[i].RowID))
 		}
+	}
+	t.steppedAside(e)
+}
+
+func (t *Tab) steppedAside(e *entry) {
+	for _, viewer := range e.viewers {
+		t.altered(viewer)
+	}
+	if t.drainer != nil {
 		for _, parked := range e.parked {
 			t.drainer.consider(parked)
 		}
@@ -86,15 +95,5 @@ func (t *Tab) aliased(aliases []Alias) {
 	if len(aliases) > 0 && !t.view.rebuilding {
 		t.out.Aliases = append(t.out.Aliases, aliases...)
 		t.eachUnsaved(t.followUnsaved)
-	}
-}
-
-// weighConnection lets the server's answers overrule the device's claim to be offline.
-func (t *Tab) weighConnection(op *settle) {
-	if op.reached && t.opened && t.config.DoubtOffline {
-		t.overruled = !t.online
-		t.reviveSources()
-	} else if op.unreached {
-		t.overruled = false
 	}
 }

@@ -11,7 +11,7 @@ func (e *entry) code(c *codec) {
 	c.id(&e.id)
 	c.time(&e.createdAt)
 	e.Draft.code(c)
-	c.value(&e.base)
+	e.original.code(c)
 }
 
 func (op *enqueue) code(c *codec) {
@@ -36,7 +36,8 @@ func (op *enqueue) apply(t *Tab, h *header) {
 	reserve((*map[slot]*queue)(&t.ledger.index), coming)
 	for _, e := range op.entries {
 		if t.ledger.entries[e.id] == nil {
-			if e.version = h.version; h.own {
+			e.version, e.original.seenAt = h.version, h.basis
+			if h.own {
 				t.followUnsaved(e) // this very commit may have stored an alias
 			}
 			t.ledger.add(e)
@@ -113,12 +114,19 @@ func (op *launch) apply(t *Tab, h *header) {
 	for _, f := range flights {
 		f.batch = op.batch
 		if !op.ahead {
-			f.launchedAt = h.time
+			f.launchedAt, f.nextTryAt = h.time, 0
+			f.countTries(1)
 			l.setFlying(f, true)
 		}
 	}
 	if op.batch != (ID{}) {
 		l.batches[op.batch] = flights
+	}
+}
+
+func (f *flight) countTries(tries int) {
+	for _, member := range f.members {
+		member.tries = max(member.tries+tries, 0)
 	}
 }
 
@@ -211,107 +219,13 @@ func (l *ledger) deliver(members []*entry) {
 	}
 }
 
-// A verdict is how a Flight ended.
-type verdict uint8
-
-const (
-	verdictDelivered verdict = iota
-	verdictHeld              // unreachable: not an attempt
-	verdictAgain             // threw, with attempts left
-	verdictFailed            // threw; the server may have applied it
-	verdictRefused           // threw; the server has not applied it
-)
-
-// A result is one Flight's end.
-type result struct {
-	flight  ID
-	verdict verdict
-	failure *Failure
-	stored  StoredRow
-}
-
-// settle ends the Flights of one request.
-type settle struct {
-	results []result
-	blocked Blocked
-	// answered is set if a batch's handler returned, which uses up the batch's id.
-	answered bool
-	// reached says that a request got through although the device claims to be
-	// offline, and unreached that one got no answer.
-	reached, unreached bool
-}
-
-func (op *settle) code(c *codec) {
-	for i := range sized(c, &op.results) {
-		r := &op.results[i]
-		c.id(&r.flight)
-		number(c, &r.verdict, uint64(verdictRefused))
-		c.failure(&r.failure)
-		r.stored.code(c)
-		c.broken = c.broken || r.verdict >= verdictAgain && r.failure == nil
-	}
-	number(c, &op.blocked, uint64(BlockedUnauthorized))
-	c.flags(&op.answered, &op.reached, &op.unreached)
-}
-
-func (op *settle) apply(t *Tab, h *header) {
-	l := t.ledger
-	if !l.ledBy(h) {
-		return
-	}
-	t.weighConnection(op)
-	l.blocked = op.blocked
-	var renamings []renaming
-	for i := range op.results {
-		r := &op.results[i]
-		f := l.flights[r.flight]
-		if f == nil || !f.head().queued {
-			continue
-		}
-		l.setFlying(f, false)
-		if op.answered {
-			l.dissolve(f.batch)
-		}
-		switch head := f.head(); r.verdict {
-		case verdictDelivered:
-			l.observer.delivered(f, r, h)
-			l.deliver(f.members)
-			if r.stored.Row != nil && !head.isAction() && r.stored.Key != head.Writes[0].Key {
-				renamings = append(renamings, renaming{head.Writes[0].RowID, r.stored.Key})
-			}
-		case verdictHeld:
-		default:
-			l.countAttempt(f, r, h)
-		}
-	}
-	if renamings != nil {
-		l.rename(renamings, h.values)
-	}
-	if l.queued == 0 {
-		l.blocked = NotBlocked
-	}
-}
-
-func (l *ledger) countAttempt(f *flight, r *result, h *header) {
-	for _, member := range f.members {
-		member.attempts++
-		member.failure = r.failure
-		l.observer.altered(member)
-	}
-	if r.verdict != verdictAgain {
-		l.fail(h, casualty{entry: f.head(), failure: r.failure})
-	}
-	if r.verdict == verdictRefused {
-		l.unseal(f)
-	}
-}
-
 // flush asks the leader to try now. It is in the log because a Doorbell may be lost.
 type flush struct{ answer }
 
 func (*flush) code(*codec) {}
 
 func (*flush) apply(t *Tab, _ *header) {
+	t.checkConnection()
 	if t.drainer != nil {
 		t.drainer.hurry()
 	}

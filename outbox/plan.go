@@ -1,8 +1,6 @@
 package outbox
 
 import (
-	"slices"
-
 	"github.com/wasm-outbox/wasm-outbox/fold"
 )
 
@@ -42,16 +40,19 @@ func (d *drainer) plan() *plan {
 	if p.backlog < len(d.backlog) {
 		return p
 	}
+	d.considerSecondTry()
 	for size := 0; size < settleLimit && d.room() > 0; {
-		head, from := d.choose()
-		if head == nil {
+		chosen := d.choose()
+		if chosen.head == nil {
 			break
 		}
-		from.drop()
-		next := d.depart(head, from)
+		chosen.from.drop()
+		next := d.depart(chosen.head, chosen.from)
 		if op, isLaunch := next.op.(*launch); isLaunch {
 			d.take(op)
-			next.probe = d.usePermit()
+			next.probe = d.breaker.isOpen()
+		} else {
+			d.returnProbe()
 		}
 		size += len(next.heads)
 		p.departures = append(p.departures, next)
@@ -63,34 +64,8 @@ func (d *drainer) plan() *plan {
 	return p
 }
 
-// choose returns the oldest ready Entry, or for a probe the one that suits it.
-func (d *drainer) choose() (*entry, *route) {
-	suits := d.probePreference()
-	head, from := d.oldest()
-	if suits == nil || head == nil {
-		return head, from
-	}
-	for ; head != nil && !suits(head); head, from = d.oldest() {
-		from.drop()
-		d.passedOver = append(d.passedOver, head)
-	}
-	if head != nil {
-		return head, from
-	}
-	d.bringBackPassedOver()
-	return d.oldest()
-}
-
-func (d *drainer) bringBackPassedOver() {
-	for _, e := range d.passedOver {
-		d.consider(e)
-	}
-	d.passedOver = nil
-}
-
 // depart builds the request that head starts.
-func (d *drainer) depart(head *entry, from *route) departure {
-	defer d.bringBackPassedOver()
+func (d *drainer) depart(head *entry, from *candidates) departure {
 	handler, _ := handlerFor(d.tab.handlers, head)
 	if f := head.flight; f != nil && f.batch != (ID{}) && handler.BatchSize > 0 {
 		op := &launch{batch: f.batch}
@@ -107,64 +82,8 @@ func (d *drainer) depart(head *entry, from *route) departure {
 	op := &launch{seals: []seal{first}}
 	next := departure{op: op, heads: []*entry{head}}
 	if handler.BatchSize > 0 {
-		d.fillBatch(&next, from, handler, last, &group)
+		d.fillBatch(&next, &batch{handler: handler, from: from, group: &group}, last)
 	}
-	return next
-}
-
-// fillBatch adds other ready Lanes, or in an ordered collection the Entries that follow.
-func (d *drainer) fillBatch(next *departure, from *route, handler Handler, last *entry, group *caravan) {
-	op := next.op.(*launch)
-	op.batch = d.tab.env.NewID()
-	rows := map[RowID]bool{last.Writes[0].RowID: true}
-	for len(op.seals) < handler.BatchSize {
-		var head *entry
-		if last.Lane != "" {
-			head = d.follower(last, group)
-		} else if head = d.peek(from); head != nil {
-			from.drop()
-			d.passedOver = append(d.passedOver, head) // it is dropped again if the batch takes it
-		}
-		if head == nil || rows[head.Writes[0].RowID] {
-			break
-		}
-		if head.flight != nil && head.flight.batch != (ID{}) {
-			continue
-		}
-		s, end, sends := d.sealRun(head, handler, group)
-		if !sends && last.Lane != "" {
-			break
-		}
-		if sends {
-			if last.Lane == "" {
-				d.passedOver = d.passedOver[:len(d.passedOver)-1]
-			}
-			op.seals, next.heads, last = append(op.seals, s), append(next.heads, head), end
-			rows[head.Writes[0].RowID] = true
-		}
-	}
-	// A snapshot restores a batch in this order, and its body must not change.
-	seals := map[*entry]seal{}
-	for i, head := range next.heads {
-		seals[head] = op.seals[i]
-	}
-	slices.SortFunc(next.heads, byOrder)
-	for i, head := range next.heads {
-		op.seals[i] = seals[head]
-	}
-}
-
-// follower returns the next Entry in last's Lane, if it can go in the same batch.
-func (d *drainer) follower(last *entry, group *caravan) (next *entry) {
-	t := d.tab
-	t.ledger.index.after(last.lane(), last.order, func(p place) bool {
-		e := p.entry
-		idle := e.flight == nil || e.flight.batch == (ID{}) && d.isIdle(e.flight)
-		if idle && !e.isAction() && canSend(t.handlers, t.config.Version, e) && d.blockerOf(e, group.has) == nil {
-			next = e
-		}
-		return false
-	})
 	return next
 }
 
@@ -186,7 +105,8 @@ func (d *drainer) sealRun(head *entry, handler Handler, group *caravan) (s seal,
 		folded, folds := foldOnto(head, op, e)
 		// If the server has the row already, its delete is not for nothing.
 		if !folds || e.flight != nil || e.version != head.version || !handler.takes(folded) ||
-			folded == fold.Nothing && t.replica.row(head.Writes[0].RowID) != nil || t.ledger.blocker(e, group.has) != nil {
+			folded == fold.Nothing && t.replica.row(head.Writes[0].RowID) != nil || t.ledger.blocker(e, group.has) != nil ||
+			handler.BatchSize > 0 && t.ledger.awaitsKey(e) {
 			return false
 		}
 		group.add(e)
@@ -198,9 +118,10 @@ func (d *drainer) sealRun(head *entry, handler Handler, group *caravan) (s seal,
 
 func (t *Tab) sealOf(head *entry) seal {
 	s := seal{id: t.env.NewID(), members: []ID{head.id}}
-	if !head.isAction() && head.Writes[0].Op != fold.Insert {
-		if s.original = t.replica.row(head.Writes[0].RowID); s.original == nil {
-			s.original = head.base
+	if head.isEdit() {
+		s.original = head.original.row
+		if s.original == nil {
+			s.original = t.replica.row(head.Writes[0].RowID)
 		}
 	}
 	return s
@@ -212,19 +133,20 @@ func (d *drainer) sealAhead(p *plan) {
 	t := d.tab
 	ready := 0
 	for _, r := range d.routes {
-		ready += r.Len()
+		ready += r.tiers[untried].Len()
 	}
-	if !d.isClear() || len(d.rests) > 0 || ready < backlogForSealingAhead*t.config.Concurrency && !d.sealingAhead {
+	if !d.flowsFreely() || len(d.breaker.failures) > 0 || ready < backlogForSealingAhead*t.config.Concurrency && !d.sealingAhead {
 		return
 	}
 	d.sealingAhead = ready > 0
 	var skipped []*entry
 	for range t.config.Concurrency {
-		head, from := d.oldest()
-		if head == nil {
+		next := d.nextFree()
+		head := next.head
+		if head == nil || next.from.tier == failing {
 			break
 		}
-		from.drop()
+		next.from.drop()
 		if handler, _ := handlerFor(t.handlers, head); head.flight == nil && handler.BatchSize == 0 {
 			if s, _, sends := d.sealRun(head, handler, new(caravan)); sends {
 				p.departures = append(p.departures, departure{op: &launch{seals: []seal{s}, ahead: true}, heads: []*entry{head}})
@@ -255,7 +177,7 @@ func (t *Tab) sealAtOnce(c *commit, e *entry) {
 		return
 	}
 	d := c.plan.drainer
-	if head, _ := d.oldest(); head == nil && l.index[e.lane()] == nil && d.isClear() && d.room() > 0 {
+	if d.nextFree().head == nil && l.index[e.lane()] == nil && d.flowsFreely() && d.room() > 0 {
 		if handler.BatchSize > 0 {
 			op.batch = t.env.NewID()
 		}
@@ -282,11 +204,13 @@ func (p *plan) conclude(stored bool) {
 	for _, next := range p.departures {
 		if op, isLaunch := next.op.(*launch); isLaunch && !op.ahead {
 			if leads && op.accepted {
-				d.launched(op, next.probe)
+				d.launched(op)
 				continue
 			}
 			d.starting--
-			d.gate.permit = d.gate.permit || next.probe
+			if next.probe {
+				d.returnProbe()
+			}
 			d.release(op.ids())
 		}
 		for _, head := range next.heads {

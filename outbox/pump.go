@@ -32,6 +32,7 @@ type pump struct {
 	pause     alarm
 	slicing   alarm // for the next slice of a load or a snapshot
 	squeeze   squeeze
+	watchdog  watchdog
 }
 
 // A commit is a record on its way to the store, with the calls that wait for it.
@@ -47,7 +48,7 @@ type commit struct {
 func (t *Tab) look() { t.wantsLook = true }
 
 func (t *Tab) hasWork() bool {
-	return len(t.unsaved)+len(t.commands)+len(t.resets) > 0 || t.sending != nil || !t.words.empty()
+	return len(t.unsaved)+len(t.commands)+len(t.resets) > 0 || t.sending != nil || !t.words.empty() || t.wipeDue
 }
 
 // inStep tells whether the ledger is the store's, as of the last read.
@@ -62,6 +63,8 @@ func (t *Tab) runPump() {
 		t.read()
 	case len(t.resets) > 0:
 		t.reset()
+	case t.wipeDue:
+		t.wipeRows()
 	case t.makeRoom():
 	case t.wordsTurn && t.appendWords():
 	case t.appendChanges():
@@ -71,19 +74,6 @@ func (t *Tab) runPump() {
 	default:
 		t.tidy()
 	}
-}
-
-// callStore runs a store call, and then done on the loop.
-func (t *Tab) callStore(work func() (Tail, error), done func(Tail, error)) {
-	t.busy, t.connected = true, true
-	var tail Tail
-	var err error
-	t.env.Go(func() { tail, err = work() }, func() {
-		t.do(func() {
-			t.busy = false
-			done(tail, err)
-		})
-	})
 }
 
 // beginLook notes that a call is about to read the end of the log.
@@ -128,7 +118,7 @@ func (t *Tab) read() {
 
 func (t *Tab) header() header {
 	t.nonce++
-	return header{writer: t.id, nonce: t.nonce, version: t.config.Version, basis: t.position, time: t.now()}
+	return header{format: Format, writer: t.id, nonce: t.nonce, version: t.config.Version, basis: t.position, time: t.now()}
 }
 
 // appendChanges commits whatever changes the ledger, if there is any.
@@ -186,16 +176,11 @@ func (t *Tab) takeWrites(c *commit) (entries []*entry) {
 		c.writes, entries = append(c.writes, t.unsaved[0]), append(entries, t.unsaved[0].entries...)
 		t.unsaved = t.unsaved[1:]
 	}
-	based, now := make(map[slot]bool, len(entries)), t.now()
+	now := t.now()
 	for _, e := range entries {
-		if e.createdAt = cmp.Or(e.createdAt, now); e.isAction() {
-			continue
-		}
-		// The first in a Lane is enough: it hands its base on when it leaves.
-		if row := rowSlot(e.Writes[0].RowID); !based[row] && t.ledger.index[row] == nil {
-			based[row], e.base = true, t.replica.row(e.Writes[0].RowID)
-		}
+		e.createdAt = cmp.Or(e.createdAt, now)
 	}
+	t.ledger.prepareOriginals(entries)
 	return entries
 }
 
@@ -301,6 +286,9 @@ func (t *Tab) storeFailed(err error) {
 		t.mustRead = true
 		return
 	}
+	if errors.Is(err, errNoAnswer) && t.ended == nil {
+		return // a store that is only slow costs no write
+	}
 	failure := &Failure{Code: CodeStorage, Message: "The Outbox could not use its store (" + err.Error() + "). Check that this site may store data and that the disk has room, then try again."}
 	if errors.Is(err, ErrUnsupported) {
 		failure = &Failure{Code: CodeUnsupported, Message: "The Outbox is " + err.Error() + "."}
@@ -316,6 +304,7 @@ func (t *Tab) storeFailed(err error) {
 		}
 		t.refuseAll(failure)
 		t.loseWords()
+		t.wipeDue = false
 	}
 	t.slowDown()
 }

@@ -5,7 +5,7 @@ import (
 )
 
 // Format is the version of the stored format; docs/stored-format.md describes it.
-const Format = 1
+const Format = 2
 
 const magic = "WO"
 
@@ -16,6 +16,7 @@ var (
 
 // A header opens each record.
 type header struct {
+	format  uint64
 	writer  ID
 	nonce   uint64 // with writer, finds a commit whose answer was lost
 	term    uint64 // the writer's, if it leads
@@ -160,7 +161,7 @@ func (p *parcel) code(c *codec) {
 }
 
 func (p *parcel) pack() Record {
-	c := codec{out: append([]byte(magic), Format)}
+	c := codec{format: Format, out: append([]byte(magic), Format)}
 	p.code(&c)
 	return Record{Head: c.out, Values: c.values}
 }
@@ -172,12 +173,13 @@ func unpack(record Record) (*parcel, error) {
 	if c.take(uint64(len(magic))) != magic {
 		return p, errDamaged
 	}
-	var format uint64
-	if c.uint(&format); format > Format {
+	c.uint(&c.format)
+	if c.format > Format {
 		return p, errNewerFormat
 	}
+	p.format = c.format
 	p.code(&c)
-	if c.broken || format != Format || c.in != "" || len(c.values) > 0 {
+	if c.broken || c.format == 0 || c.in != "" || len(c.values) > 0 {
 		return p, errDamaged
 	}
 	return p, nil

@@ -32,7 +32,8 @@ type confirmed struct {
 	landedAt  int64
 	guessed   bool // it is a write applied here, not the server's own row
 	guess     *guess
-	at        int // its index in table.order
+	edited    bool // an edit in this tab has taken it as its original
+	at        int  // its index in table.order
 }
 
 // A guess is what a guessed row was made from. It is not stored.
@@ -92,9 +93,16 @@ func (r *replica) table(name string) *table {
 	return tb
 }
 
-func (r *replica) row(id RowID) Value {
+func (r *replica) confirmed(id RowID) *confirmed {
 	if tb := r.find(id.Collection); tb != nil {
-		return tb.row(id.Key)
+		return tb.rows[id.Key]
+	}
+	return nil
+}
+
+func (r *replica) row(id RowID) Value {
+	if row := r.confirmed(id); row != nil {
+		return row.Row
 	}
 	return nil
 }
@@ -150,7 +158,7 @@ func (tb *table) replace(row *confirmed, stored StoredRow) *confirmed {
 	} else if row.Row != nil {
 		tb.live--
 	}
-	row.StoredRow = stored
+	row.StoredRow, row.edited = stored, false
 	if stored.Row != nil {
 		tb.live++
 		return row

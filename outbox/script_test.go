@@ -27,6 +27,10 @@ type script struct {
 	// backend answers each request; nil never does.
 	backend func(outbox.Request) outbox.Reply
 	sent    []sending
+	aborted []uint64
+	// finding answers each Check; the empty one never does.
+	finding outbox.Finding
+	checks  []outbox.Check
 }
 
 type sending struct {
@@ -41,7 +45,7 @@ type tab struct {
 }
 
 func newScript(t testing.TB) *script {
-	return &script{TB: t, Browser: fake.NewBrowser(1), backend: answerWith(nil)}
+	return &script{TB: t, Browser: fake.NewBrowser(1), backend: answerWith(nil), finding: outbox.FoundDifferent}
 }
 
 func answerWith(problem *outbox.Problem) func(outbox.Request) outbox.Reply {
@@ -49,13 +53,20 @@ func answerWith(problem *outbox.Problem) func(outbox.Request) outbox.Reply {
 }
 
 func handlerOf(collection string) outbox.Handler {
-	return outbox.Handler{Collection: collection, Insert: true, Update: true, Delete: true}
+	return outbox.Handler{Collection: collection, Insert: true, Update: true, Delete: true, Checks: true}
 }
 
 // prepare returns a tab that can send todos, and has not started.
-func (s *script) prepare(config outbox.Config) *tab {
-	t := &tab{s.Open(config), s}
+func (s *script) prepare(config outbox.Config, adjust ...func(*outbox.Env)) *tab {
+	t := &tab{s.Open(config, adjust...), s}
 	t.OnUpdate = func(update outbox.Update) {
+		s.aborted = append(s.aborted, update.Aborted...)
+		for _, check := range update.Checks {
+			s.checks = append(s.checks, check)
+			if finding := s.finding; finding != "" {
+				t.After(roundTrip, func() { t.Checked(check.Number, finding) })
+			}
+		}
 		for _, request := range update.Requests {
 			if s.sent = append(s.sent, sending{request, t, s.Elapsed()}); s.backend != nil {
 				reply := s.backend(request)
@@ -68,8 +79,8 @@ func (s *script) prepare(config outbox.Config) *tab {
 	return t
 }
 
-func (s *script) open(config outbox.Config) *tab {
-	t := s.prepare(config)
+func (s *script) open(config outbox.Config, adjust ...func(*outbox.Env)) *tab {
+	t := s.prepare(config, adjust...)
 	t.Start()
 	s.Advance(100 * time.Millisecond)
 	return t

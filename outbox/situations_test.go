@@ -144,6 +144,7 @@ func TestFlushProbesAtOnceWhereTheBrowserWronglySaysOffline(t *testing.T) {
 	all := tab.insert(1, 3)
 	s.Advance(time.Second)
 	wantEqual(t, "requests", len(s.sent), 0)
+	tab.Reachable = true
 	tab.Flush(tab.Ticket())
 	tab.wantEnd(all, delivered, 4*roundTrip)
 }

@@ -71,6 +71,9 @@ func (op *restoreGlobals) code(c *codec) {
 	c.uint(&op.lastOrder)
 	c.uint(&op.damagedAt)
 	number(c, &op.blocked, uint64(BlockedUnauthorized))
+	if c.format > 1 {
+		c.flags(&op.paused)
+	}
 }
 
 func (op *restoreGlobals) apply(t *Tab, _ *header) { t.ledger.globals = op.globals }
@@ -89,31 +92,52 @@ func (op *restoreEntry) code(c *codec) {
 	c.uint(&e.order)
 	c.int(&e.attempts)
 	c.failure(&e.failure)
-	if c.uint(&e.failedAt); e.failedAt != 0 {
+	c.uint(&e.failedAt)
+	switch {
+	case e.failedAt == 0:
+	case c.format == 1:
 		c.id(&e.cause)
+	default:
+		c.id(&e.group)
+	}
+	if c.format > 1 {
+		c.int(&e.tries)
+		c.flags(&e.overtook)
+		c.uint(&e.original.seenAt)
+		c.uint(&e.original.movedAt)
 	}
 	if c.present(e.flight != nil) {
 		if c.reading {
 			e.flight = &flight{}
 		}
-		f := e.flight
-		c.id(&f.id)
-		c.id(&f.batch)
-		c.flags(&f.flying, &f.migrated)
-		c.time(&f.launchedAt)
-		if c.present(!c.reading && f.head() == e) {
-			c.value(&f.original)
-		}
+		e.flight.code(c, e)
 	}
 	failed := e.failedAt != 0
 	c.broken = c.broken || e.order == 0 || failed && e.failure == nil ||
 		!e.wellFormed() && (!e.isDamage() || !failed || e.flight != nil)
 }
 
-func (op *restoreEntry) apply(t *Tab, _ *header) {
+func (f *flight) code(c *codec, member *entry) {
+	c.id(&f.id)
+	c.id(&f.batch)
+	c.flags(&f.flying, &f.migrated, &f.unknown, &f.failing)
+	c.time(&f.launchedAt)
+	if c.present(!c.reading && f.head() == member) {
+		c.value(&f.original)
+	}
+	if c.format > 1 {
+		c.time(&f.nextTryAt)
+		c.ints(&f.refused)
+	}
+}
+
+func (op *restoreEntry) apply(t *Tab, h *header) {
 	l, e := t.ledger, op.entry
 	if l.entries[e.id] != nil {
 		return
+	}
+	if h.format == 1 {
+		l.completeFormat1(e)
 	}
 	l.add(e)
 	l.lastOrder = max(l.lastOrder, e.order)
@@ -205,7 +229,7 @@ func (op *restoreRows) code(c *codec) {
 }
 
 func (op *restoreRows) apply(t *Tab, h *header) {
-	if h.version != t.config.Version {
+	if h.version != t.config.Version || t.rowsStayInMemory() {
 		return
 	}
 	tb := t.replica.table(op.collection)

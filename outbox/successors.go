@@ -2,14 +2,12 @@ package outbox
 
 import (
 	"slices"
-
-	"github.com/wasm-outbox/wasm-outbox/fold"
 )
 
 // launchSuccessors launches what waits only for Flights that the same commit settles,
 // which saves a commit for each link of a chain. A launch that proves wrong is skipped when applied.
 func (d *drainer) launchSuccessors(p *plan) {
-	if !d.isClear() || d.room() == 0 {
+	if !d.flowsFreely() || d.room() == 0 {
 		return
 	}
 	t := d.tab
@@ -28,7 +26,7 @@ func (d *drainer) launchSuccessors(p *plan) {
 	slices.SortFunc(successors, byOrder)
 	for _, e := range slices.Compact(successors) {
 		// An update or a delete is sealed with its row as confirmed, which may be about to change.
-		if d.room() == 0 || !e.queued || e.flight != nil || !e.isAction() && e.Writes[0].Op != fold.Insert {
+		if d.room() == 0 || !e.queued || e.flight != nil || e.overtook || e.isEdit() {
 			continue
 		}
 		handler, _ := handlerFor(t.handlers, e)

@@ -17,14 +17,15 @@ type Tab struct {
 	loop   loop
 
 	// What has been read.
-	life      Life
-	position  uint64
-	ledger    *ledger
-	replica   replica
-	otherUser bool
-	mixedUp   bool     // the Replica in memory may hold what a source fetched as another user
-	outdated  []*entry // queued Entries that may need a migration
-	damaged   []Address
+	life         Life
+	position     uint64
+	ledger       *ledger
+	replica      replica
+	otherUser    bool
+	hadOtherUser bool
+	mixedUp      bool     // the Replica in memory may hold what a source fetched as another user
+	outdated     []*entry // queued Entries that may need a migration
+	damaged      []Address
 
 	// What is to be stored.
 	unsaved  []*submission
@@ -32,16 +33,19 @@ type Tab struct {
 	resets   []Done
 	words    wordQueue
 	pump
-	upkeep upkeep
+	upkeep  upkeep
+	wipeDue bool // the log holds rows that must stay in memory only
 
 	waiters
-	handlers []Handler
-	seat     seat
-	drainer  *drainer // set while this tab holds the lock
-	requests uint64
-	sources  []*source
-	view     view
-	out      Update
+	handlers       []Handler
+	handlerChanges uint64
+	seat           seat
+	drainer        *drainer // set while this tab holds the lock
+	requests       uint64
+	checks         uint64
+	sources        []*source
+	view           view
+	out            Update
 
 	started, opened bool
 	suspended       bool
@@ -60,7 +64,7 @@ type Tab struct {
 func New(config Config, env Env) *Tab {
 	t := &Tab{config: config.withDefaults(), env: env.withDefaults(), online: !config.Offline}
 	t.id = t.env.NewID()
-	t.ledger = newLedger(t)
+	t.ledger = newLedger(t, t.env.Values)
 	t.waiting = map[ID]*submission{}
 	t.claim, t.mustRead = true, true
 	return t
@@ -80,26 +84,12 @@ func (t *Tab) Handle(handler Handler) {
 		t.handlers = append(slices.DeleteFunc(t.handlers, func(old Handler) bool {
 			return old.Collection == handler.Collection && old.Action == handler.Action
 		}), handler)
+		t.handlerChanges++
 		if t.drainer != nil {
 			t.drainer.reconsiderStuck()
 		}
 	})
 }
-
-// Land answers a Request.
-func (t *Tab) Land(number uint64, reply Reply) {
-	t.do(func() {
-		if t.drainer != nil {
-			t.drainer.land(number, reply)
-		}
-	})
-}
-
-// Retry puts a failed Entry back, with those that failed with it or because of it.
-func (t *Tab) Retry(ticket Ticket, id ID) { t.commandFor(id, ticket, &retry{id: id}) }
-
-// Discard drops a failed Entry, or a pending one that never flew.
-func (t *Tab) Discard(ticket Ticket, id ID) { t.commandFor(id, ticket, &discard{id: id}) }
 
 // Flush tries now, and is done when nothing is pending or in flight.
 func (t *Tab) Flush(ticket Ticket) { t.command(ticket, &flush{}) }
@@ -117,16 +107,6 @@ type refusable interface {
 
 func (t *Tab) command(ticket Ticket, op refusable) {
 	t.call(ticket, func() { t.commands = append(t.commands, command{ticket, op}) })
-}
-
-func (t *Tab) commandFor(id ID, ticket Ticket, op refusable) {
-	if id != (ID{}) {
-		t.command(ticket, op)
-		return
-	}
-	t.do(func() {
-		t.finish(ticket, &Failure{Code: CodeInvalid, Message: "retry and discard need the id of an Entry, from outbox.entries."})
-	})
 }
 
 // call runs work that needs the store, unless the Tab has ended.
@@ -156,25 +136,13 @@ func (t *Tab) Reset(ticket Ticket) {
 	})
 }
 
-// SetOnline tells the Tab of the device's connection.
-func (t *Tab) SetOnline(online bool) {
-	t.do(func() {
-		if online == t.online && !online {
-			return
-		}
-		t.online, t.overruled = online, false
-		t.look()
-		if t.drainer != nil {
-			t.drainer.connectionChanged()
-		}
-		if online {
-			t.reviveSources()
-		}
-	})
-}
-
 // Look reads the store, in case a Doorbell was missed.
-func (t *Tab) Look() { t.do(t.look) }
+func (t *Tab) Look() { t.do(t.lookAround) }
+
+func (t *Tab) lookAround() {
+	t.checkConnection()
+	t.look()
+}
 
 // Suspend lets go of all that a frozen page must not hold. Resume takes it up again.
 func (t *Tab) Suspend() {
@@ -214,10 +182,8 @@ func (t *Tab) Close(ticket Ticket) {
 func (t *Tab) abandon(failure *Failure) {
 	t.ended, t.out.Fatal = failure, failure
 	t.refuseAll(failure)
-	t.words = wordQueue{}
+	t.words, t.wipeDue = wordQueue{}, false
 }
-
-func (t *Tab) isOnline() bool { return t.online || t.overruled }
 
 func (t *Tab) awake() bool { return t.started && !t.suspended && t.ended == nil }
 
@@ -249,6 +215,7 @@ func (t *Tab) step() {
 		t.env.Store.Disconnect()
 	}
 	t.publish()
+	t.wipeGuest()
 }
 
 func (t *Tab) keepListening() {
@@ -264,6 +231,9 @@ func (t *Tab) keepListening() {
 		t.stopListening = t.env.Doorbell.Listen(func(message []byte) { t.do(func() { t.receive(message) }) })
 	}
 	if !t.poll.isSet() {
-		t.set(&t.poll, pollInterval, t.look)
+		t.set(&t.poll, pollInterval, func() {
+			t.ledger.recent.age()
+			t.lookAround()
+		})
 	}
 }

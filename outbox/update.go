@@ -139,13 +139,21 @@ type EntryView struct {
 	Action           string
 	Op               fold.Op
 	Value            Value
+	Original         Value
 	Lane             uint64
 	Order            uint64
 	InFlight, Failed bool
-	Attempts         int
-	Failure          *Failure
-	WaitingFor       []ID
-	CreatedAt        time.Time
+	// Attempts counts refusals, and Tries requests.
+	Attempts, Tries int
+	// Failure is the last one, of a pending Entry too.
+	Failure *Failure
+	// Group is the same for all Entries that failed as one.
+	Group ID
+	// These three are for an Entry that waits.
+	Reason     Reason
+	WaitingFor []ID
+	NextTryAt  time.Time
+	CreatedAt  time.Time
 }
 
 // Blocked says why nothing is being sent.
@@ -178,6 +186,8 @@ type Handler struct {
 	Insert, Update, Delete bool
 	// BatchSize, if set, sends any write of the collection in batches.
 	BatchSize int
+	// Checks says that the collection's [Update.Checks] are answered.
+	Checks bool
 }
 
 func (u *Update) empty() bool {

@@ -53,7 +53,7 @@ func (t *Tab) tidy() {
 	worthIt := current && (u.overdue || u.garbage >= max(leastGarbage, live/4))
 	switch {
 	case u.garbage >= max(leastBusyGarbage, 4*live) || worthIt && u.restedAt == t.position:
-		t.compact(current)
+		t.compact(current && !t.rowsStayInMemory())
 	case worthIt && !u.quiet.isSet():
 		position := t.position
 		t.set(&u.quiet, quietTime, func() { u.restedAt = position })

@@ -2,7 +2,6 @@ package outbox
 
 import (
 	"slices"
-	"time"
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
 )
@@ -24,22 +23,10 @@ type view struct {
 	listing    bool
 	listed     bool
 	entries    []*entry
+	situation  situation
 	status     Status
 	persisted  bool
 	breath     alarm
-}
-
-// Watch starts or stops the listing of Entries, which starts with all of them.
-func (t *Tab) Watch(on bool) {
-	t.do(func() {
-		for _, e := range t.view.entries {
-			e.changed = false
-		}
-		t.view.listing, t.view.listed, t.view.entries = on, false, nil
-		for _, e := range t.ledger.sorted() {
-			t.altered(e)
-		}
-	})
 }
 
 func (t *Tab) rowChanged(row RowID) {
@@ -75,6 +62,7 @@ func (t *Tab) publish() {
 		sliced, more = t.publishCollections(maySlice)
 	}
 	backlog := more
+	t.keepSituation()
 	if maySlice && !sliced && t.opened {
 		t.publishEntries()
 	}
@@ -112,15 +100,26 @@ func (t *Tab) status(onScreen bool) Status {
 		InFlight: l.flying,
 		Failed:   l.failed,
 	}
-	switch {
-	case t.otherUser:
-		s.Blocked, s.Pending, s.InFlight = BlockedOtherUser, l.queued, 0
-	case t.failures >= storePatience:
-		s.Blocked = BlockedStorage
-	case !t.isOnline():
-		s.Blocked = BlockedOffline
+	if blocked := t.ownBlock(); blocked != NotBlocked {
+		s.Blocked = blocked
+	}
+	if t.otherUser {
+		s.Pending, s.InFlight = l.queued, 0
 	}
 	return s
+}
+
+// ownBlock says what this tab knows to stop all sending, whatever the server may say.
+func (t *Tab) ownBlock() Blocked {
+	switch {
+	case t.otherUser:
+		return BlockedOtherUser
+	case t.failures >= storePatience || t.watchdog.slow:
+		return BlockedStorage
+	case !t.isOnline():
+		return BlockedOffline
+	}
+	return NotBlocked
 }
 
 func (t *Tab) publishCollections(maySlice bool) (sliced, more bool) {
@@ -260,42 +259,4 @@ func (t *Tab) shownRow(tb *table, key string, unsaved map[RowID][]Write) ShownRo
 		s.push(&unsaved[id][i])
 	}
 	return ShownRow{key, s.flatten(t.env.Values), s.pending}
-}
-
-func (t *Tab) publishEntries() {
-	v := &t.view
-	n := min(len(v.entries), entrySlice)
-	for _, e := range v.entries[:n] {
-		e.changed = false
-		if current := t.ledger.entries[e.id]; current == nil {
-			t.out.Removed = append(t.out.Removed, e.id)
-		} else if current == e {
-			t.out.Entries = append(t.out.Entries, t.describe(e))
-		}
-	}
-	if v.entries = v.entries[n:]; v.listing && !v.listed && len(v.entries) == 0 {
-		v.listed, t.out.Listed = true, true
-	}
-}
-
-func (t *Tab) describe(e *entry) EntryView {
-	view := EntryView{
-		ID: e.id, Action: e.Action, Value: e.Payload, Order: e.order,
-		InFlight: e.flight != nil && e.flight.flying, Failed: !e.queued,
-		Attempts: e.attempts, Failure: e.failure, CreatedAt: time.UnixMilli(e.createdAt),
-	}
-	if e.isDamage() {
-		return view
-	}
-	if view.Lane = uint64(e.lane()); !e.isAction() {
-		view.RowID, view.Op, view.Value = e.Writes[0].RowID, e.Writes[0].Op, e.Writes[0].Value
-	}
-	if e.queued && !view.InFlight {
-		t.ledger.blockers(e, nothingAlong, func(ahead *entry) {
-			if ahead.lane() != e.lane() && !slices.Contains(view.WaitingFor, ahead.id) {
-				view.WaitingFor, ahead.viewers = append(view.WaitingFor, ahead.id), append(ahead.viewers, e)
-			}
-		})
-	}
-	return view
 }

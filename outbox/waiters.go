@@ -52,6 +52,7 @@ func (t *Tab) Submit(ticket Ticket, drafts []Draft, onScreen bool) {
 // SubmitAll is [Tab.Submit] for each in turn, at less cost.
 func (t *Tab) SubmitAll(transactions []Transaction) {
 	t.do(func() {
+		t.checkConnection()
 		for i := range transactions {
 			if t.accepts(transactions[i].Ticket) {
 				t.submit(&transactions[i])
@@ -71,7 +72,9 @@ func (t *Tab) submit(tx *Transaction) {
 			t.writesChanged(e.shown)
 		}
 		t.followUnsaved(e)
-		if !e.wellFormed() {
+		if e.wellFormed() {
+			t.noteOriginal(e)
+		} else {
 			refusal = shapeFailure
 		}
 	}
@@ -207,7 +210,7 @@ func (t *Tab) refuseFirst(failure *Failure) {
 			for _, write := range e.Writes {
 				if write.Op == fold.Insert {
 					missing[rowSlot(write.RowID)] = true
-					missing[insertSlot(MentionOf(write.Key))] = isTemp(write.Key)
+					missing[insertSlot(MentionOf(write.Key))] = isDistinct(write.Key)
 				}
 			}
 		}

@@ -70,7 +70,7 @@ func (op *words) code(c *codec) {
 }
 
 func (op *words) apply(t *Tab, h *header) {
-	if h.version != t.ledger.version || h.version != t.config.Version {
+	if h.version != t.ledger.version || h.version != t.config.Version || t.rowsStayInMemory() {
 		return
 	}
 	if !h.own {
@@ -298,7 +298,7 @@ func (t *Tab) keepWords(op *words, tb *table) {
 		op.rows = slices.DeleteFunc(op.rows, func(row StoredRow) bool { return row.Volatile })
 		op.broken, tb.whole, tb.cursors = true, false, nil
 	}
-	if t.config.Version >= t.ledger.version {
+	if t.config.Version >= t.ledger.version && !t.rowsStayInMemory() {
 		// Words are news only to this tab's memory, and the store may have dropped the rest for room.
 		if op.broken = op.broken || t.upkeep.wordsLost; op.whole && !op.broken && len(op.rows) < len(tb.order) {
 			op.rows = make([]StoredRow, len(tb.order))

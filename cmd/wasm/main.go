@@ -10,6 +10,7 @@ import (
 
 	"github.com/wasm-outbox/wasm-outbox/bridge"
 	"github.com/wasm-outbox/wasm-outbox/collector"
+	"github.com/wasm-outbox/wasm-outbox/jscall"
 	"github.com/wasm-outbox/wasm-outbox/jsvalue"
 	"github.com/wasm-outbox/wasm-outbox/outbox"
 	"github.com/wasm-outbox/wasm-outbox/page"
@@ -56,6 +57,10 @@ func main() {
 			stopWatching = page.Watch(func() page.Listener { return b.Tab() }, ownConnectivity)
 		}
 		env := stores.open(options)
+		env.Online, env.Probe = page.Online, page.Probe
+		if !ownConnectivity {
+			env.Online = func() bool { return askConnectivity(host) }
+		}
 		env.Store, env.Values, env.Clock = gc.Watch(env.Store), values, page.Clock{}
 		return env
 	}
@@ -71,4 +76,11 @@ func main() {
 		return nil
 	}))
 	select {}
+}
+
+// askConnectivity asks the app's own. If that throws, only a request can tell.
+func askConnectivity(host js.Value) bool {
+	online := true
+	_ = jscall.Try(func() { online = host.Call("isOnline").Bool() })
+	return online
 }

@@ -24,22 +24,31 @@ type stores struct {
 // open returns a user's store, with the lock and the Doorbell if tabs share it.
 func (s *stores) open(options *bridge.Options) outbox.Env {
 	name, user := options.Name, options.Config.User
+	// The browser can evict neither memory nor another process's file.
+	options.Persist = options.Persist && options.Store == "indexeddb"
+	env := outbox.Env{Store: s.storeOf(options, user)}
+	if !options.Config.Guest {
+		env.GuestStore = s.storeOf(options, bridge.Guest)
+	}
 	if options.Store == "memory" {
-		options.Persist = false
-		return outbox.Env{Store: s.memory.Open(user)}
+		return env
 	}
 	lock, supported := leader.New("wasm-outbox:[" + name + "," + user + "]")
 	if !supported {
 		return outbox.Env{Store: unsupported{s.memory.Open(user)}}
 	}
-	var store outbox.Store
-	if options.Store == "remote" {
-		options.Persist = false // the browser cannot evict another process's file
-		store = ipcstore.New(s.host, name, user, s.values)
-	} else {
-		store = idbstore.New(name, user, s.values)
+	env.Lock, env.Doorbell = lock, channel.New("wasm-outbox:["+name+"]")
+	return env
+}
+
+func (s *stores) storeOf(options *bridge.Options, user string) outbox.Store {
+	switch options.Store {
+	case "memory":
+		return s.memory.Open(user)
+	case "remote":
+		return ipcstore.New(s.host, options.Name, user, s.values)
 	}
-	return outbox.Env{Store: store, Lock: lock, Doorbell: channel.New("wasm-outbox:[" + name + "]")}
+	return idbstore.New(options.Name, user, s.values)
 }
 
 // unsupported refuses to start, since two tabs could not agree on a leader.

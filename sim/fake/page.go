@@ -19,6 +19,11 @@ type Page struct {
 	OnRing func([]byte)
 	// OnAnswer is told how long each store call took, just before the Tab hears of it.
 	OnAnswer func(time.Duration)
+	// Stalls is asked for each store call. If it says so, the call gets no answer, whether or not it runs.
+	Stalls func() (stalls, runs bool)
+	// Reachable says whether a probe gets an answer, and Probes counts them.
+	Reachable bool
+	Probes    int
 	// Intercept stands between the Tab and its store.
 	Intercept func(Call) (outbox.Tail, error)
 
@@ -44,22 +49,26 @@ type Page struct {
 }
 
 // Open returns a Page whose Tab is yet to be started.
-func (b *Browser) Open(config outbox.Config) *Page {
+func (b *Browser) Open(config outbox.Config, adjust ...func(*outbox.Env)) *Page {
 	if b.locks[config.User] == nil {
 		b.locks[config.User] = &lock{}
 	}
 	p := &Page{
 		Config: config, browser: b, lock: b.locks[config.User],
 		OnUpdate: func(outbox.Update) {}, OnID: func(outbox.ID) {}, OnRing: func([]byte) {},
-		OnAnswer: func(time.Duration) {}, Intercept: Call.Run,
+		OnAnswer: func(time.Duration) {}, Intercept: Call.Run, Stalls: func() (bool, bool) { return false, true },
 		Rows: map[outbox.RowID]outbox.ShownRow{}, Entries: map[outbox.ID]outbox.EntryView{},
 		Saved: map[outbox.Ticket]bool{}, Done: map[outbox.Ticket]outbox.Done{},
 	}
 	s := surroundings{p}
-	p.Tab = outbox.New(config, outbox.Env{
+	env := outbox.Env{
 		Store: store{p}, Values: Values{}, Publish: p.remember,
-		Lock: s, Doorbell: s, Clock: s, NewID: s.newID, Go: s.spawn,
-	})
+		Lock: s, Doorbell: s, Clock: s, NewID: s.newID, Go: s.spawn, Probe: s.probe,
+	}
+	for _, change := range adjust {
+		change(&env)
+	}
+	p.Tab = outbox.New(config, env)
 	b.pages = append(b.pages, p)
 	return p
 }
@@ -154,13 +163,26 @@ func (s surroundings) spawn(work, done func()) {
 		if s.Crashed {
 			return
 		}
-		work()
+		stalls, runs := s.Stalls()
+		if runs {
+			work()
+		}
+		if stalls {
+			return
+		}
 		s.After(s.browser.Latency(), func() {
 			s.Busy = false
 			s.OnAnswer(s.browser.Elapsed() - began)
 			done()
 		})
 	})
+}
+
+func (s surroundings) probe(reached func()) {
+	s.Probes++
+	if s.Reachable {
+		s.After(s.browser.Latency(), reached)
+	}
 }
 
 func (s surroundings) Request(steal bool, changed func(bool)) func() {

@@ -130,22 +130,26 @@ func TestThrowsBackOffUntilTheLastAttempt(t *testing.T) {
 	wantBetween(t, "the second pause", s.sent[2].at-s.sent[1].at, 750*time.Millisecond, 1050*time.Millisecond)
 }
 
-func TestOfflineIsProbedEveryThirtySeconds(t *testing.T) {
+func TestOfflineIsProbedEveryThirtySecondsAndNoWriteIsSealed(t *testing.T) {
 	s := newScript(t)
-	s.backend = answerWith(unreachable)
 	tab := s.open(outbox.Config{Offline: true, DoubtOffline: true})
-	all := tab.insert(1, 50)
+	follower := s.open(tab.Config)
+	tab.Watch(true)
+	first, rest := tab.insert(1, 1), tab.insert(2, 50)
 
 	s.Advance(29 * time.Second)
-	wantEqual(t, "requests before the first probe", len(s.sent), 0)
+	wantEqual(t, "probes before the time", tab.Probes, 0)
 	s.Advance(66 * time.Second)
-	wantEqual(t, "probes in 95 s", len(s.sent), 3)
-	wantEqual(t, "the probes' Flight", s.sent[2].ID, s.sent[0].ID)
+	wantEqual(t, "probes in 95 s", tab.Probes, 3)
+	wantEqual(t, "requests", len(s.sent), 0)
 	wantEqual(t, "blocked", tab.Status.Blocked, outbox.BlockedOffline)
+	tab.Discard(tab.Ticket(), tab.entriesInOrder()[0].ID)
+	tab.wantEnd(first, outbox.CodeDiscarded, time.Second)
 
-	s.backend = answerWith(nil) // the device goes on claiming to be offline
-	tab.wantEnd(all, delivered, 30*time.Second)
+	tab.Reachable = true // the device goes on claiming to be offline
+	tab.wantEnd(rest, delivered, 30*time.Second)
 	wantEqual(t, "blocked", tab.Status.Blocked, outbox.NotBlocked)
+	wantEqual(t, "the follower's blocked", follower.Status.Blocked, outbox.NotBlocked)
 }
 
 func TestTheAppsOwnWordOnBeingOfflineIsBelieved(t *testing.T) {

@@ -1,0 +1,109 @@
+package outbox
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	firstBackOff      = 500 * time.Millisecond
+	longestRetryAfter = time.Hour
+	// failingAfter is how many tries in a row must fail before a write's trouble counts as its own.
+	failingAfter = 3
+)
+
+// A backOff is what the Drainer remembers of a request that is to be made again. Its Flights share it.
+type backOff struct {
+	history
+	flights []ID
+	alarm   alarm
+	// failedAt is the number of the latest request at the time of the failure.
+	failedAt uint64
+}
+
+// A history sums up a Flight's failed tries in this term.
+type history struct {
+	delays       int // the back-off doubles with each
+	failures     int
+	serverErrors int
+	blindChecks  int
+	// othersSucceed is set once a request that began after a failure has been answered,
+	// and failedAlone once the try that followed has failed too.
+	othersSucceed, failedAlone bool
+	// batchLimit, if set, halves a batch that keeps getting a 500, to find the write that causes it.
+	batchLimit int
+}
+
+func (h *history) count(o outcome) {
+	if o.verdict != verdictHeld {
+		return
+	}
+	h.failures++
+	h.failedAlone = h.failedAlone || h.othersSucceed
+	if o.ownTrouble {
+		h.serverErrors++
+	}
+}
+
+func (h *history) isFailing() bool {
+	return h.serverErrors >= failingAfter || h.failures >= failingAfter && h.failedAlone
+}
+
+func (d *drainer) historyOf(flight ID) history {
+	if b := d.backOffs[flight]; b != nil {
+		return b.history
+	}
+	return history{}
+}
+
+// backOff holds Flights back, and returns for how long.
+func (d *drainer) backOff(flights []ID, h history, retryAfter time.Duration) time.Duration {
+	h.delays++
+	b := &backOff{history: h, flights: flights, failedAt: d.tab.requests}
+	for _, id := range flights {
+		d.backOffs[id] = b
+	}
+	if retryAfter == 0 && h.failures > 0 && !h.othersSucceed && !h.isFailing() {
+		d.suspects = append(d.suspects, b)
+	}
+	delay := max(d.tab.backOff(firstBackOff, h.delays), min(retryAfter, longestRetryAfter))
+	d.tab.set(&b.alarm, delay, func() { d.reconsider(flights) })
+	return delay
+}
+
+// retrySuspects follows a server's answer. What had failed before that request began goes again at
+// once: either the outage is over, or one more failure shows that the trouble is its own.
+func (d *drainer) retrySuspects(answered uint64) {
+	d.suspects = slices.DeleteFunc(d.suspects, func(b *backOff) bool {
+		if d.backOffs[b.flights[0]] != b || d.taken[b.flights[0]] && !b.alarm.isSet() {
+			return true
+		}
+		if b.failedAt >= answered {
+			return false
+		}
+		b.othersSucceed = true
+		d.endBackOff(b)
+		return true
+	})
+}
+
+func (d *drainer) endBackOff(b *backOff) {
+	if b.alarm.isSet() {
+		b.alarm.clear()
+		d.reconsider(b.flights)
+	}
+}
+
+// hurry ends every wait, and probes now if the device claims to be offline.
+func (d *drainer) hurry() {
+	d.closeBreaker()
+	for _, r := range d.routes {
+		r.failures = nil
+	}
+	for _, id := range sortedKeys(d.backOffs, compareIDs) {
+		b := d.backOffs[*id]
+		b.delays = 0
+		d.endBackOff(b)
+	}
+	d.probeConnection()
+}
