@@ -21,7 +21,7 @@ const (
 // leaves its number in a unique index, so the check needs no read: putting that
 // number there again fails. After commit(), Firefox aborts only if it is the
 // last request that fails.
-func (s *Store) guarded(db js.Value, life outbox.Life, kind change, issue func(tx js.Value)) (<-chan error, error) {
+func (s *session) guarded(db js.Value, life outbox.Life, kind change, issue func(tx js.Value)) (<-chan error, error) {
 	if !db.Equal(s.idOf) {
 		if err := s.checkLife(life); err != nil {
 			return nil, err
@@ -47,8 +47,11 @@ func (s *Store) guarded(db js.Value, life outbox.Life, kind change, issue func(t
 }
 
 // orStale finds out whether a change failed at its guard: each browser names that abort differently.
-func (s *Store) orStale(life outbox.Life, err error) error {
-	if err != nil && !errors.Is(err, outbox.ErrStale) && !errors.Is(err, errBlocked) && errors.Is(s.checkLife(life), outbox.ErrStale) {
+func (s *session) orStale(life outbox.Life, err error) error {
+	if err == nil || errors.Is(err, outbox.ErrStale) {
+		return err
+	}
+	if found := s.checkLife(life); errors.Is(found, outbox.ErrStale) && !errors.Is(found, errDisconnected) {
 		return outbox.ErrStale
 	}
 	return err
@@ -59,10 +62,10 @@ func (s *Store) orStale(life outbox.Life, err error) error {
 var isWebKit = js.Global().Get("navigator").Truthy() && js.Global().Get("navigator").Get("vendor").Equal(js.ValueOf("Apple Computer, Inc."))
 
 // changeAndRead makes a change, and returns the records that were there before it.
-func (s *Store) changeAndRead(life outbox.Life, after uint64, kind change, issue func(tx, log js.Value)) (tail outbox.Tail, err error) {
+func (s *session) changeAndRead(life outbox.Life, after uint64, kind change, issue func(tx, log js.Value)) (tail outbox.Tail, err error) {
 	var records js.Value
 	err = reconnecting(func() (err error) {
-		tail.OtherUser, err = s.withUser(func(db js.Value) (<-chan error, error) {
+		err = s.withUsers(&tail, func(db js.Value) (<-chan error, error) {
 			return s.guarded(db, life, kind, func(tx js.Value) {
 				store := log(tx)
 				addFirst := kind == appending && isWebKit
@@ -93,7 +96,7 @@ func (s *Store) changeAndRead(life outbox.Life, after uint64, kind change, issue
 }
 
 // Append implements [outbox.Store].
-func (s *Store) Append(life outbox.Life, after uint64, record outbox.Record) (outbox.Tail, error) {
+func (s *session) Append(life outbox.Life, after uint64, record outbox.Record) (outbox.Tail, error) {
 	var added js.Value
 	stored := s.pack(record)
 	tail, err := s.changeAndRead(life, after, appending, func(_, log js.Value) { added = log.Call("add", stored) })
@@ -110,7 +113,7 @@ func (s *Store) Append(life outbox.Life, after uint64, record outbox.Record) (ou
 }
 
 // Reset implements [outbox.Store].
-func (s *Store) Reset(life outbox.Life, after uint64) (outbox.Tail, error) {
+func (s *session) Reset(life outbox.Life, after uint64) (outbox.Tail, error) {
 	next := outbox.Life{ID: life.ID, Resets: life.Resets + 1}
 	tail, err := s.changeAndRead(life, after, resetting, func(tx, log js.Value) {
 		log.Call("clear")
@@ -122,15 +125,17 @@ func (s *Store) Reset(life outbox.Life, after uint64) (outbox.Tail, error) {
 
 // Drop implements [outbox.Store]. A guard takes room, so it
 // reads first instead. That is safe: a Seq is never used again after a reset.
-func (s *Store) Drop(life outbox.Life, addresses []outbox.Address) error {
-	if err := s.checkLife(life); err != nil {
-		return err
-	}
-	return <-s.data.begin(s.idOf, readWrite, func(tx js.Value) (last js.Value) {
-		store := log(tx)
-		for _, at := range addresses {
-			last = store.Call("delete", keyOf(at))
+func (s *session) Drop(life outbox.Life, addresses []outbox.Address) error {
+	return reconnecting(func() error {
+		if err := s.checkLife(life); err != nil {
+			return err
 		}
-		return last
+		return <-s.data.begin(s.idOf, readWrite, func(tx js.Value) (last js.Value) {
+			store := log(tx)
+			for _, at := range addresses {
+				last = store.Call("delete", keyOf(at))
+			}
+			return last
+		})
 	})
 }

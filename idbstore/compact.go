@@ -14,12 +14,14 @@ const putsPerTask = 5
 
 // A compaction puts its pages a few at a time, in one transaction.
 type compaction struct {
-	store   *Store
+	store   *session
 	log     js.Value
 	through uint64
 	pages   []outbox.Record
 	put     int
 	goOn    js.Func
+	// failing is the latest request that is to call goOn.
+	failing js.Value
 }
 
 // putSome ends each run but the last with a request that must fail. Only the next
@@ -35,12 +37,13 @@ func (c *compaction) putSome() {
 	if c.put < len(c.pages) {
 		duplicate := object.New()
 		duplicate.Set("at", key)
-		c.log.Call("add", duplicate).Set("onerror", c.goOn)
+		c.failing = c.log.Call("add", duplicate)
+		c.failing.Set("onerror", c.goOn)
 	}
 }
 
 // Compact implements [outbox.Store].
-func (s *Store) Compact(life outbox.Life, through uint64, pages []outbox.Record) error {
+func (s *session) Compact(life outbox.Life, through uint64, pages []outbox.Record) error {
 	c := &compaction{store: s, through: through, pages: pages}
 	c.goOn = js.FuncOf(func(_ js.Value, args []js.Value) any {
 		if jscall.Try(c.putSome) == nil {
@@ -49,6 +52,9 @@ func (s *Store) Compact(life outbox.Life, through uint64, pages []outbox.Record)
 		return nil
 	})
 	defer func() {
+		if c.failing.Truthy() {
+			c.failing.Set("onerror", nil) // it can fail after its database has closed
+		}
 		c.goOn.Release()
 		s.compacting = js.Undefined()
 	}()

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"sync"
 	"syscall/js"
-	"time"
 
 	"github.com/hack-pad/go-indexeddb/idb"
 
@@ -15,10 +14,9 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/outbox"
 )
 
-// openPatience is how long an open may wait behind another tab's delete or upgrade.
-var openPatience = 3 * time.Second
-
-var errBlocked = errors.New("another tab is blocking the database from opening; close it")
+// errDisconnected has the Outbox read and try again, without counting a failure:
+// nothing was changed, and the store may be another by the time that it is opened.
+var errDisconnected = outbox.Because(outbox.ErrStale, "the tab disconnected from it")
 
 // A connection is a database that is opened when needed. go-indexeddb opens and
 // creates it. Transactions go through syscall/js, because the library has no
@@ -28,31 +26,50 @@ type connection struct {
 	stores js.Value
 	create func(*idb.Database) error
 
+	// ended is closed by Disconnect. From then on nothing is opened.
+	ended <-chan struct{}
+
 	mu      sync.Mutex
 	db      js.Value
-	opening chan error
+	opening *opening
+}
+
+// An opening is a request to open the database. err is set before done is closed.
+type opening struct {
+	done chan struct{}
+	err  error
+}
+
+func (c *connection) hasEnded() bool {
+	select {
+	case <-c.ended:
+		return true
+	default:
+		return false
+	}
 }
 
 // startOpening begins to connect, if there is no connection.
 func (c *connection) startOpening() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.db.Truthy() || c.opening != nil {
+	if c.db.Truthy() || c.opening != nil || c.hasEnded() {
 		return
 	}
-	// The open goes on past our patience: cancelling it would drop the upgrade.
-	opening := make(chan error, 1)
-	c.opening = opening
+	// The open goes on past a Disconnect: cancelling it would drop the upgrade.
+	started := &opening{done: make(chan struct{})}
+	c.opening = started
 	go func() {
 		db, err := c.open()
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if c.opening == opening {
+		if c.opening == started {
 			c.db, c.opening = db, nil
 		} else if err == nil {
 			db.Call("close")
 		}
-		opening <- err
+		started.err = err
+		close(started.done)
 	}()
 }
 
@@ -78,28 +95,28 @@ func (c *connection) open() (db js.Value, err error) {
 	return db, errors.Join(err, createErr)
 }
 
-// connect returns the database, once it is open.
+// connect returns the database once it is open, however long another tab's delete or upgrade takes.
 func (c *connection) connect() (js.Value, error) {
-	c.startOpening()
-	c.mu.Lock()
-	db, opening := c.db, c.opening
-	c.mu.Unlock()
-	if opening == nil {
-		return db, nil
-	}
-	patience := time.NewTimer(openPatience)
-	defer patience.Stop()
-	select {
-	case err := <-opening:
-		if err != nil {
-			return db, err
+	for !c.hasEnded() {
+		c.startOpening()
+		c.mu.Lock()
+		db, awaited := c.db, c.opening
+		c.mu.Unlock()
+		if awaited == nil {
+			return db, nil
 		}
-		return c.connect()
-	case <-patience.C:
-		return db, errBlocked
+		select {
+		case <-awaited.done:
+			if awaited.err != nil {
+				return db, awaited.err
+			}
+		case <-c.ended:
+		}
 	}
+	return js.Undefined(), errDisconnected
 }
 
+// disconnect closes the database. The browser lets the transactions that have begun finish first.
 func (c *connection) disconnect() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -124,6 +141,7 @@ var (
 	replace = mode{readWrite.name, false}
 
 	done   = js.ValueOf("done")
+	closed = js.ValueOf("close")
 	strict = js.ValueOf(map[string]any{"durability": "strict"})
 )
 
@@ -143,10 +161,12 @@ func (c *connection) begin(db js.Value, mode mode, issue func(tx js.Value) (last
 		outcome <- c.explain(err)
 		return outcome
 	}
-	var completed, aborted js.Func
+	var completed, aborted, cutOff js.Func
 	finish := func(err error) any {
+		db.Call("removeEventListener", closed, cutOff)
 		completed.Release()
 		aborted.Release()
+		cutOff.Release()
 		outcome <- c.explain(err)
 		return nil
 	}
@@ -168,8 +188,24 @@ func (c *connection) begin(db js.Value, mode mode, issue func(tx js.Value) (last
 		}
 		return finish(&jscall.Error{Name: "AbortError", Message: "The transaction was aborted."})
 	})
+	// When Chromium closes a database, as it does to clear a site's data, a
+	// transaction that was told to commit gets no event of its own.
+	cutOff = js.FuncOf(func(js.Value, []js.Value) any {
+		tx.Set("oncomplete", nil)
+		tx.Set("onabort", nil)
+		if last.Truthy() {
+			last.Set("onsuccess", nil)
+			last.Set("onerror", nil)
+		}
+		c.disconnect()
+		if mode.name.Equal(readOnly.name) {
+			return finish(errClosed)
+		}
+		return finish(outbox.Because(outbox.ErrUnsure, errClosed.Error()))
+	})
 	tx.Set("oncomplete", completed)
 	tx.Set("onabort", aborted)
+	db.Call("addEventListener", closed, cutOff)
 	return outcome
 }
 

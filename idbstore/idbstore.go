@@ -28,12 +28,17 @@ var (
 	lifeKey   = js.ValueOf("life")
 	guardKey  = js.ValueOf("guard")
 	resetPath = js.ValueOf("reset")
-	userKey   = js.ValueOf("user")
 )
 
 // A Store implements [outbox.Store].
-type Store struct {
-	user    js.Value
+type Store struct{ *session }
+
+// A session is a Store from one Disconnect to the next. A call stays with the one
+// that it began in, so it cannot use, or close, the connections of a later call.
+type session struct {
+	name    string
+	user    string
+	end     func()
 	packer  jsvalue.Packer
 	data    connection
 	current connection
@@ -46,14 +51,18 @@ type Store struct {
 
 // New returns a user's store. name and user are JSON text.
 func New(name, user string, packer jsvalue.Packer) *Store {
-	return &Store{
-		user:   js.ValueOf(user),
-		packer: packer,
-		data:   connection{name: "wasm-outbox:[" + name + "," + user + "]", stores: js.ValueOf([]any{"log", "meta"}), create: createLog},
-		current: connection{name: "wasm-outbox:[" + name + "]", stores: metaStore, create: func(db *idb.Database) error {
-			_, err := db.CreateObjectStore("meta", idb.ObjectStoreOptions{})
-			return err
-		}},
+	return &Store{newSession(name, user, packer)}
+}
+
+func newSession(name, user string, packer jsvalue.Packer) *session {
+	ended := make(chan struct{})
+	return &session{
+		name:    name,
+		user:    user,
+		end:     func() { close(ended) },
+		packer:  packer,
+		data:    connection{name: "wasm-outbox:[" + name + "," + user + "]", stores: js.ValueOf([]any{"log", "meta"}), create: createLog, ended: ended},
+		current: connection{name: "wasm-outbox:[" + name + "]", stores: metaStore, create: createUsers, ended: ended},
 	}
 }
 
@@ -106,58 +115,27 @@ func reconnecting(call func() error) error {
 	return err
 }
 
-// Claim implements [outbox.Store].
-func (s *Store) Claim() error {
-	s.data.startOpening()
-	return reconnecting(func() error {
-		db, err := s.current.connect()
-		if err != nil {
-			return err
-		}
-		// Most starts find their user current already, and a read needs no room.
-		if other, err := s.readUser(db, true)(); err != nil || !other {
-			return err
-		}
-		return <-s.current.begin(db, readWrite, func(tx js.Value) js.Value { return meta(tx).Call("put", s.user, userKey) })
-	})
-}
-
-// readUser starts to read whether the current user is another.
-func (s *Store) readUser(db js.Value, ifNone bool) (wait func() (other bool, err error)) {
-	var request js.Value
-	outcome := s.current.begin(db, readOnly, func(tx js.Value) js.Value {
-		request = meta(tx).Call("get", userKey)
-		return request
-	})
-	return func() (bool, error) {
-		if err := <-outcome; err != nil {
-			return false, err
-		}
-		if user := request.Get("result"); !user.IsUndefined() {
-			return !user.Equal(s.user), nil
-		}
-		return ifNone, nil
-	}
-}
-
 // Disconnect implements [outbox.Store]. A compaction needs its page's tasks, and
 // would hold up every other tab for as long as this one is frozen.
 func (s *Store) Disconnect() {
-	_ = jscall.Try(func() { s.compacting.Call("abort") })
-	s.data.disconnect()
-	s.current.disconnect()
+	old := s.session
+	s.session = newSession(old.name, old.user, old.packer)
+	old.end()
+	_ = jscall.Try(func() { old.compacting.Call("abort") })
+	old.data.disconnect()
+	old.current.disconnect()
 }
 
 var object, array = js.Global().Get("Object"), js.Global().Get("Array")
 
-func (s *Store) pack(record outbox.Record) js.Value {
+func (s *session) pack(record outbox.Record) js.Value {
 	stored := object.New()
 	stored.Set("head", jscall.FromBytes(record.Head))
 	stored.Set("values", s.packer.ForStore(record.Values))
 	return stored
 }
 
-func (s *Store) unpackAll(request js.Value) (records []outbox.Record) {
+func (s *session) unpackAll(request js.Value) (records []outbox.Record) {
 	stored := request.Get("result")
 	for i := range stored.Length() {
 		records = s.appendUnpacked(records, stored.Index(i))
@@ -166,7 +144,7 @@ func (s *Store) unpackAll(request js.Value) (records []outbox.Record) {
 }
 
 // appendUnpacked passes over what has no key of ours, and keeps the Address of anything else.
-func (s *Store) appendUnpacked(records []outbox.Record, stored js.Value) []outbox.Record {
+func (s *session) appendUnpacked(records []outbox.Record, stored js.Value) []outbox.Record {
 	if stored.Type() != js.TypeObject {
 		return records
 	}

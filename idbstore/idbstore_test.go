@@ -7,14 +7,11 @@ import (
 	"slices"
 	"syscall/js"
 	"testing"
-	"time"
 
 	"github.com/wasm-outbox/wasm-outbox/internal/jstest"
 	"github.com/wasm-outbox/wasm-outbox/outbox"
 	"github.com/wasm-outbox/wasm-outbox/storetest"
 )
-
-func init() { openPatience = time.Minute } // a busy machine is not a blocked open
 
 func TestConformance(t *testing.T) {
 	storetest.Run(t, func(name, user string) outbox.Store { return New(name, user, jstest.Strings{}) })
@@ -122,24 +119,125 @@ func TestDeletedDatabaseComesBackWithAnotherLife(t *testing.T) {
 	tab.Holds(0, "b")
 }
 
-// The open outlives the call that gave up on it, and must still create the database.
-func TestBlockedOpenFailsAndThenRecovers(t *testing.T) {
-	store := newStore()
-	tab := storetest.Connect(t, store)
-	store.data.disconnect()
+// holdOpens keeps the results of opens from the store, until release is called.
+func holdOpens(t *testing.T) (release func()) {
+	jstest.Replace(t, "globalThis", "held", "Promise.withResolvers()")
+	jstest.Replace(t, "globalThis", "asked", "Promise.withResolvers()")
+	restore := jstest.Replace(t, "IDBFactory.prototype", "open", `function (...args) {
+		const request = original.apply(this, args)
+		const { held, asked } = globalThis
+		request.addEventListener('success', (event) => {
+			event.stopImmediatePropagation()
+			held.promise.then(() => request.dispatchEvent(new Event('success')))
+			asked.resolve()
+		}, { once: true })
+		return request
+	}`)
+	return func() {
+		restore()
+		jstest.Run(t, `() => held.resolve()`)
+	}
+}
+
+func TestBlockedOpenWaits(t *testing.T) {
+	tab, store := connect(t)
+	store.Disconnect()
 	blocker := openElsewhere(t, store.data.name, 1)
 	js.Global().Get("indexedDB").Call("deleteDatabase", store.data.name)
-
-	openPatience = 50 * time.Millisecond
-	_, err := store.Read(0)
-	openPatience = time.Minute
-	if !errors.Is(err, errBlocked) {
-		t.Fatalf("a blocked Read returned %v", err)
+	read := func() error {
+		_, err := store.Read(0)
+		return err
 	}
+	givenUp := storetest.Start(read)
+	jstest.Run(t, `() => indexedDB.databases()`)
+	store.Disconnect()
+	if err := jstest.Receive(t, givenUp); !errors.Is(err, errDisconnected) {
+		t.Fatalf("a Read that was given up returned %v", err)
+	}
+	waiting := storetest.Start(read)
+	jstest.Run(t, `() => indexedDB.databases()`)
 	blocker.Call("close")
+	tab.Must(jstest.Receive(t, waiting))
 	tab.Holds(0)
 	tab.Add("a")
 	tab.Holds(0, "a")
+}
+
+func TestCallThatWaitsForAnOpenAtDisconnectNeverLands(t *testing.T) {
+	tab, store := connect(t)
+	seq := tab.Add("a")
+	tab.Must(storetest.Connect(t, New(store.name, `"bob"`, jstest.Strings{})).Claim())
+	for name, change := range tab.Changes(seq) {
+		t.Run(name, func(t *testing.T) {
+			store.Disconnect()
+			release := holdOpens(t)
+			ended := storetest.Start(change)
+			jstest.Run(t, `() => asked.promise`)
+			store.Disconnect()
+			if err := jstest.Receive(t, ended); !errors.Is(err, errDisconnected) {
+				t.Errorf("it returned %v", err)
+			}
+			release()
+		})
+		tab.Holds(0, "a")
+		if !tab.Tail(0).OtherUser {
+			t.Errorf("%s made its user current", name)
+		}
+	}
+}
+
+// afterCommit runs JavaScript, with the transaction tx, once the next write has been told to commit.
+func afterCommit(t *testing.T, code string) {
+	jstest.Replace(t, "globalThis", "committed", "Promise.withResolvers()")
+	jstest.Replace(t, "IDBTransaction.prototype", "commit", `function () {
+		const tx = this
+		original.call(tx)
+		if (tx.mode === 'readonly' || committed.done) return
+		committed.done = true;
+		`+code+`
+		committed.resolve()
+	}`)
+}
+
+func TestWriteThatHasBegunAtDisconnectIsStoredBeforeTheNextCall(t *testing.T) {
+	tab, store := connect(t)
+	afterCommit(t, ``)
+	ended := storetest.Start(tab.Changes(0)["Append"])
+	jstest.Run(t, `() => committed.promise`)
+	store.Disconnect()
+	tab.Holds(0, "late")
+	tab.Must(jstest.Receive(t, ended))
+}
+
+func TestWriteThatHearsOnlyOfItsDatabaseClosingIsUnsure(t *testing.T) {
+	for _, disconnected := range []bool{false, true} {
+		tab, store := connect(t)
+		afterCommit(t, `tx.addEventListener('complete', (event) => {
+			event.stopImmediatePropagation()
+			tx.db.close()
+			tx.db.dispatchEvent(new Event('close'))
+		})`)
+		ended := storetest.Start(tab.Changes(0)["Append"])
+		jstest.Run(t, `() => committed.promise`)
+		if disconnected {
+			store.Disconnect()
+		}
+		if err := jstest.Receive(t, ended); !errors.Is(err, outbox.ErrUnsure) || errors.Is(err, outbox.ErrStale) {
+			t.Errorf("Append returned %v", err)
+		}
+		tab.Holds(0, "late")
+	}
+}
+
+func TestUserWhomAnOlderReleaseMadeCurrentIsRemembered(t *testing.T) {
+	tab, store := connect(t)
+	jstest.Run(t, `(db) => new Promise((resolve) => {
+		db.transaction('meta', 'readwrite').objectStore('meta').put('"bob"', 'user').onsuccess = resolve
+	})`, store.current.db)
+	tab.Must(tab.Claim())
+	if tail := tab.Tail(0); tail.OtherUser || !tail.HadOtherUser {
+		t.Errorf("after its Claim the store read as %+v", tail)
+	}
 }
 
 func TestDisconnectClosesBothDatabases(t *testing.T) {
@@ -276,7 +374,9 @@ func TestDropAndClaimNeedNoRoom(t *testing.T) {
 func TestUnreadableRecordCostsNoOther(t *testing.T) {
 	tab, _ := connect(t)
 	tab.Add("a", "b", "c")
-	jstest.Replace(t, "IDBObjectStore.prototype", "getAll", throwing("NotReadableError"))
+	jstest.Replace(t, "IDBObjectStore.prototype", "getAll", `function (...args) {
+		return this.name === 'log' ? (`+throwing("NotReadableError")+`)() : original.apply(this, args)
+	}`)
 	jstest.Replace(t, "IDBObjectStore.prototype", "get", `function (key) {
 		return key === 2 ? (`+throwing("NotReadableError")+`)() : original.call(this, key)
 	}`)

@@ -20,7 +20,7 @@ const (
 
 // divideLog returns ranges that cover every key between them, whatever is stored
 // by the time that they are read. Each page of a snapshot has one to itself.
-func (s *Store) divideLog(db js.Value) (ranges []js.Value, err error) {
+func (s *session) divideLog(db js.Value) (ranges []js.Value, err error) {
 	var request js.Value
 	if err := <-s.data.begin(db, readOnly, func(tx js.Value) js.Value {
 		request = log(tx).Call("getAllKeys", keyRanges.Call("bound", 0, math.MaxFloat64, true))
@@ -40,7 +40,7 @@ func (s *Store) divideLog(db js.Value) (ranges []js.Value, err error) {
 	return append(ranges, keyRanges.Call("lowerBound", after, true)), nil
 }
 
-func (s *Store) unpackParts(requests []js.Value) (records []outbox.Record, err error) {
+func (s *session) unpackParts(requests []js.Value) (records []outbox.Record, err error) {
 	var pacer page.Pacer
 	for _, request := range requests {
 		pacer.Step()

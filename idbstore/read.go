@@ -14,12 +14,12 @@ import (
 )
 
 // Read implements [outbox.Store].
-func (s *Store) Read(after uint64) (tail outbox.Tail, err error) {
+func (s *session) Read(after uint64) (tail outbox.Tail, err error) {
 	var from, life js.Value
 	var parts []js.Value
 	read := func(method string, inParts bool) error {
 		return reconnecting(func() (err error) {
-			tail.OtherUser, err = s.withUser(func(db js.Value) (_ <-chan error, err error) {
+			err = s.withUsers(&tail, func(db js.Value) (_ <-chan error, err error) {
 				ranges := []js.Value{keyRange("lowerBound", after, true)}
 				if inParts {
 					if ranges, err = s.divideLog(db); err != nil {
@@ -53,7 +53,7 @@ func (s *Store) Read(after uint64) (tail outbox.Tail, err error) {
 }
 
 // lifeOf notes the Life that was read. It replaces a damaged one, and the log stays.
-func (s *Store) lifeOf(db, stored js.Value) (life outbox.Life, err error) {
+func (s *session) lifeOf(db, stored js.Value) (life outbox.Life, err error) {
 	if stored.InstanceOf(object) && js.Global().Get("Number").Call("isSafeInteger", stored.Get("resets")).Bool() {
 		life = outbox.Life{ID: stored.Get("id").String(), Resets: uint64(stored.Get("resets").Int())}
 	} else {
@@ -68,7 +68,7 @@ func (s *Store) lifeOf(db, stored js.Value) (life outbox.Life, err error) {
 }
 
 // checkLife reads the store, and returns [outbox.ErrStale] unless life is its own.
-func (s *Store) checkLife(life outbox.Life) error {
+func (s *session) checkLife(life outbox.Life) error {
 	tail, err := s.Read(math.MaxUint32)
 	if err == nil && tail.Life != life {
 		return outbox.ErrStale
@@ -83,7 +83,7 @@ func isUnreadable(err error) bool {
 }
 
 // readOneByOne finds out which records cannot be read, so that they cost no others.
-func (s *Store) readOneByOne(keys js.Value) (records []outbox.Record, err error) {
+func (s *session) readOneByOne(keys js.Value) (records []outbox.Record, err error) {
 	db, err := s.data.connect()
 	for i := 0; i < keys.Length() && err == nil; i++ {
 		var request js.Value
@@ -101,35 +101,4 @@ func (s *Store) readOneByOne(keys js.Value) (records []outbox.Record, err error)
 		}
 	}
 	return records, err
-}
-
-// withUser runs a transaction on the log while it reads who the current user is.
-func (s *Store) withUser(start func(db js.Value) (<-chan error, error)) (otherUser bool, err error) {
-	s.data.startOpening()
-	users, err := s.current.connect()
-	if err != nil {
-		return false, err
-	}
-	db, err := s.data.connect()
-	if err != nil {
-		return false, err
-	}
-	outcome, err := start(db)
-	if err != nil {
-		return false, err
-	}
-	user := s.readUser(users, false)
-	if err := <-outcome; err != nil {
-		return false, err
-	}
-	otherUser, err = user()
-	if errors.Is(err, errClosed) {
-		if users, err = s.current.connect(); err == nil {
-			otherUser, err = s.readUser(users, false)()
-		}
-	}
-	if err != nil {
-		return false, errors.Join(outbox.ErrUnsure, errors.New(err.Error()))
-	}
-	return otherUser, nil
 }

@@ -5,8 +5,9 @@
 //
 // A message can arrive after its sender has given up on it, or has reloaded. So
 // each carries the other side's epoch, and is turned away if that has passed. A
-// new Store, and one that lost an answer, starts a new epoch. Other Stores then
-// send their message again, which a page that is gone cannot do.
+// new Store, one that lost an answer, and one that was disconnected during a call,
+// starts a new epoch. Other Stores then send their message again, which a page
+// that is gone cannot do, and a call that was disconnected does not.
 package ipcstore
 
 import (
@@ -26,6 +27,9 @@ var patience = 40 * time.Second
 // sendLimit is far more than the windows that can start during one call.
 const sendLimit = 100
 
+// errDisconnected has the Outbox read and try again, without counting a failure.
+var errDisconnected = outbox.Because(outbox.ErrStale, "the tab disconnected from it")
+
 var object, array = js.Global().Get("Object"), js.Global().Get("Array")
 
 // A Store implements [outbox.Store].
@@ -33,7 +37,17 @@ type Store struct {
 	host       js.Value
 	name, user string
 	packer     jsvalue.Packer
-	epoch      string // empty asks for a new one
+	epoch      string   // empty asks for a new one
+	running    *request // the only call that may still send
+}
+
+// A request is a call's arguments. An op ignores those that it does not need.
+type request struct {
+	op        string
+	life      outbox.Life
+	seq       uint64
+	records   []outbox.Record
+	addresses []outbox.Address
 }
 
 // New returns a user's store behind the host's callStore. name and user are JSON text.
@@ -43,69 +57,84 @@ func New(host js.Value, name, user string, packer jsvalue.Packer) *Store {
 
 // Claim implements [outbox.Store].
 func (s *Store) Claim() error {
-	_, err := s.call(s.message("claim", outbox.Life{}, 0))
+	_, err := s.call(&request{op: "claim"})
 	return err
 }
 
 // Read implements [outbox.Store].
 func (s *Store) Read(after uint64) (outbox.Tail, error) {
-	return s.call(s.message("read", outbox.Life{}, after))
+	return s.call(&request{op: "read", seq: after})
 }
 
 // Append implements [outbox.Store].
 func (s *Store) Append(life outbox.Life, after uint64, record outbox.Record) (outbox.Tail, error) {
-	return s.call(s.message("append", life, after, record))
+	return s.call(&request{op: "append", life: life, seq: after, records: []outbox.Record{record}})
 }
 
 // Compact implements [outbox.Store].
 func (s *Store) Compact(life outbox.Life, through uint64, pages []outbox.Record) error {
-	_, err := s.call(s.message("compact", life, through, pages...))
+	_, err := s.call(&request{op: "compact", life: life, seq: through, records: pages})
 	return err
 }
 
 // Drop implements [outbox.Store].
 func (s *Store) Drop(life outbox.Life, addresses []outbox.Address) error {
-	message := s.message("drop", life, 0)
-	list := message.Get("addresses")
-	for i, at := range addresses {
-		list.SetIndex(i, []any{at.Seq, at.Page})
-	}
-	_, err := s.call(message)
+	_, err := s.call(&request{op: "drop", life: life, addresses: addresses})
 	return err
 }
 
 // Reset implements [outbox.Store].
 func (s *Store) Reset(life outbox.Life, after uint64) (outbox.Tail, error) {
-	return s.call(s.message("reset", life, after))
+	return s.call(&request{op: "reset", life: life, seq: after})
 }
 
-// Disconnect implements [outbox.Store]. Nothing is held between calls.
-func (s *Store) Disconnect() {}
+// Disconnect implements [outbox.Store]. Nothing is held between calls. A running
+// call still waits for the answer to what it has sent, since that may have been stored.
+func (s *Store) Disconnect() {
+	if s.running != nil {
+		s.running = nil
+		s.epoch = ""
+	}
+}
 
-func (s *Store) message(op string, life outbox.Life, seq uint64, records ...outbox.Record) js.Value {
+func (s *Store) message(r *request) js.Value {
 	list := array.New()
 	var pacer page.Pacer
-	for i, record := range records {
+	for i, record := range r.records {
 		pacer.Step()
 		packed := object.New()
 		packed.Set("head", jscall.FromBytes(record.Head))
 		packed.Set("values", s.packer.ForStore(record.Values))
 		list.SetIndex(i, packed)
 	}
+	addresses := array.New()
+	for i, at := range r.addresses {
+		addresses.SetIndex(i, []any{at.Seq, at.Page})
+	}
 	message := object.New()
-	message.Set("op", op)
+	message.Set("op", r.op)
 	message.Set("name", s.name)
 	message.Set("user", s.user)
-	message.Set("life", life.ID)
-	message.Set("resets", life.Resets)
-	message.Set("seq", seq)
+	message.Set("life", r.life.ID)
+	message.Set("resets", r.life.Resets)
+	message.Set("seq", r.seq)
 	message.Set("records", list)
-	message.Set("addresses", array.New())
+	message.Set("addresses", addresses)
 	return message
 }
 
-func (s *Store) call(message js.Value) (tail outbox.Tail, err error) {
+func (s *Store) call(r *request) (tail outbox.Tail, err error) {
+	s.running = r
+	defer func() {
+		if s.running == r {
+			s.running = nil
+		}
+	}()
+	message := s.message(r)
 	for range sendLimit {
+		if s.running != r {
+			return tail, errDisconnected
+		}
 		message.Set("epoch", s.epoch)
 		reply, err := s.send(message)
 		outcome := ""
@@ -126,7 +155,9 @@ func (s *Store) call(message js.Value) (tail outbox.Tail, err error) {
 		if outcome != "late" {
 			return tail, refusal(outcome, reply.Get("reason").String())
 		}
-		s.epoch = reply.Get("epoch").String()
+		if s.running == r {
+			s.epoch = reply.Get("epoch").String()
+		}
 	}
 	return tail, errors.New("every message was turned away as late; call serveSqlite once, not for each message")
 }
@@ -168,9 +199,10 @@ func refusal(outcome, reason string) error {
 
 func (s *Store) tailOf(reply js.Value) outbox.Tail {
 	tail := outbox.Tail{
-		Life:      outbox.Life{ID: reply.Get("life").String(), Resets: uint64(reply.Get("resets").Float())},
-		OtherUser: reply.Get("otherUser").Bool(),
-		Appended:  uint64(reply.Get("appended").Float()),
+		Life:         outbox.Life{ID: reply.Get("life").String(), Resets: uint64(reply.Get("resets").Float())},
+		OtherUser:    reply.Get("otherUser").Bool(),
+		HadOtherUser: reply.Get("hadOtherUser").Bool(),
+		Appended:     uint64(reply.Get("appended").Float()),
 	}
 	records := reply.Get("records")
 	var pacer page.Pacer

@@ -120,6 +120,50 @@ func TestMessageThatTimedOutNeverLands(t *testing.T) {
 	tab.Holds(0)
 }
 
+// hold keeps the next message on its way, until the function that it returns is called.
+func (h host) hold(call func() error) (deliver func() error) {
+	h.run(`main.sent = new Promise((resolve) => { main.noteSent = resolve })`)
+	h.next(`(message) => new Promise((resolve) => {
+		main.deliver = () => resolve(main.invoke(message))
+		main.noteSent()
+	})`)
+	ended := storetest.Start(call)
+	h.run(`await main.sent`)
+	return func() error {
+		h.run(`main.deliver()`)
+		return jstest.Receive(h.t, ended)
+	}
+}
+
+func TestCallThatALaterOnePassesAfterDisconnectNeverLands(t *testing.T) {
+	h := start(t)
+	tab := h.tab()
+	seq := tab.Add("a")
+	tab.Must(h.open(`"app"`, `"bob"`).Claim())
+	for name, change := range tab.Changes(seq) {
+		tab.Holds(0, "a")
+		deliver := h.hold(change)
+		tab.Disconnect()
+		tab.Holds(0, "a")
+		if err := deliver(); !errors.Is(err, errDisconnected) {
+			t.Errorf("%s returned %v", name, err)
+		}
+		tab.Holds(0, "a")
+		if !tab.Tail(0).OtherUser {
+			t.Errorf("%s made its user current", name)
+		}
+	}
+}
+
+func TestWriteOnItsWayAtDisconnectIsStored(t *testing.T) {
+	h := start(t)
+	tab := h.tab()
+	deliver := h.hold(func() error { return add(tab, "a") })
+	tab.Disconnect()
+	tab.Must(deliver())
+	tab.Holds(0, "a")
+}
+
 func TestMessageFromBeforeAReloadNeverLands(t *testing.T) {
 	h := start(t)
 	bystander := h.tab()

@@ -14,6 +14,7 @@ import (
 type Users struct {
 	mu      sync.Mutex
 	current *store
+	shared  bool // more than one user has been current
 	stores  map[string]*store
 }
 
@@ -40,6 +41,7 @@ type store struct {
 func (s *store) Claim() error {
 	s.users.mu.Lock()
 	defer s.users.mu.Unlock()
+	s.users.shared = s.users.shared || s.isDisplaced()
 	s.users.current = s
 	return nil
 }
@@ -100,11 +102,14 @@ func (s *store) change(life outbox.Life, apply func()) error {
 	return nil
 }
 
+func (s *store) isDisplaced() bool { return s.users.current != nil && s.users.current != s }
+
 func (s *store) tail(after uint64) outbox.Tail {
 	return outbox.Tail{
-		Life:      s.life,
-		OtherUser: s.users.current != nil && s.users.current != s,
-		Records:   slices.Clone(s.after(after)),
+		Life:         s.life,
+		OtherUser:    s.isDisplaced(),
+		HadOtherUser: s.users.shared || s.isDisplaced(),
+		Records:      slices.Clone(s.after(after)),
 	}
 }
 

@@ -54,6 +54,8 @@ func Run(t *testing.T, open Open) {
 		{"of two Resets at once one wins", suite.resetsOnce},
 		{"users and names are kept apart", suite.separates},
 		{"the latest Claim decides who is current", suite.claims},
+		{"another user's Claim is never forgotten", suite.remembersUsers},
+		{"of two first Claims at once both are remembered", suite.remembersRivals},
 		{"a call after Disconnect reconnects", suite.reconnects},
 		{"random calls agree with a slice", suite.matchesModel},
 	} {
@@ -63,7 +65,7 @@ func Run(t *testing.T, open Open) {
 
 func (s suite) startsEmpty() {
 	tail := s.tab().Tail(0)
-	if tail.Life.ID == "" || tail.Life.Resets != 0 || tail.OtherUser || tail.Appended != 0 || len(tail.Records) > 0 {
+	if tail.Life.ID == "" || tail.Life.Resets != 0 || tail.OtherUser || tail.HadOtherUser || tail.Appended != 0 || len(tail.Records) > 0 {
 		s.Errorf("a new store read as %+v", tail)
 	}
 	if other := s.tab().Life; other != tail.Life {
@@ -298,12 +300,8 @@ func (s suite) separates() {
 func (s suite) claims() {
 	ann, bob, elsewhere := s.tab(), s.tabOf(`"bob"`), Connect(s.T, s.open(NewName(), `"cy"`))
 	displaced := func(tab *Tab) []bool {
-		read := tab.Tail(0)
-		appended, err := tab.Append(tab.Life, 0, Record("a"))
-		tab.Must(err)
-		reset, err := tab.Reset(tab.Life, 0)
-		tab.Must(err)
-		return slices.Compact([]bool{read.OtherUser, appended.OtherUser, reset.OtherUser})
+		tails := tab.Tails()
+		return slices.Compact([]bool{tails[0].OtherUser, tails[1].OtherUser, tails[2].OtherUser})
 	}
 	for _, claimer := range []*Tab{ann, bob, bob, ann} {
 		claimer.Must(claimer.Claim())
@@ -311,6 +309,45 @@ func (s suite) claims() {
 		got := [][]bool{displaced(ann), displaced(bob), displaced(elsewhere)}
 		if want := [][]bool{{claimer != ann}, {claimer != bob}, {false}}; !reflect.DeepEqual(got, want) {
 			s.Fatalf("OtherUser is %v, want %v", got, want)
+		}
+	}
+}
+
+func (s suite) remembersUsers() {
+	nobody, ann := s.tabOf(`null`), s.tab()
+	expect := func(tab *Tab, want bool) {
+		s.Helper()
+		if got := tab.Tails(); got[0].HadOtherUser != want || got[1].HadOtherUser != want || got[2].HadOtherUser != want {
+			s.Fatalf("Read, Append and Reset returned %+v, want HadOtherUser %v", got, want)
+		}
+	}
+	ann.Must(Connect(s.T, s.open(NewName(), `"bob"`)).Claim())
+	for range 2 {
+		nobody.Must(nobody.Claim())
+		expect(nobody, false)
+		expect(ann, true)
+	}
+	for _, claimer := range []*Tab{ann, nobody, s.tabOf(`"bob"`), nobody} {
+		claimer.Must(claimer.Claim())
+		expect(s.tabOf(`null`), true)
+		expect(ann, true)
+	}
+}
+
+func (s suite) remembersRivals() {
+	tabs := []*Tab{s.tabOf(`null`), s.tab()}
+	var running sync.WaitGroup
+	for _, tab := range tabs {
+		running.Go(func() {
+			if err := tab.Claim(); err != nil {
+				s.Error(err)
+			}
+		})
+	}
+	running.Wait()
+	for i, tab := range tabs {
+		if !tab.Tail(0).HadOtherUser {
+			s.Errorf("tab %d does not know of the other's Claim", i)
 		}
 	}
 }

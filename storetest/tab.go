@@ -70,6 +70,42 @@ func (tab *Tab) Tail(after uint64) outbox.Tail {
 	return tail
 }
 
+// Tails returns the Tails of a Read, an Append and a Reset.
+func (tab *Tab) Tails() [3]outbox.Tail {
+	tab.t.Helper()
+	read := tab.Tail(0)
+	appended, err := tab.Append(tab.Life, 0, Record("a"))
+	tab.Must(err)
+	reset, err := tab.Reset(tab.Life, 0)
+	tab.Must(err)
+	return [3]outbox.Tail{read, appended, reset}
+}
+
+// Start begins a call, and returns the channel of its error.
+func Start(call func() error) <-chan error {
+	ended := make(chan error, 1)
+	go func() { ended <- call() }()
+	return ended
+}
+
+// Changes returns a call of each kind that changes a store, where seq is that of a stored Record.
+func (tab *Tab) Changes(seq uint64) map[string]func() error {
+	life := tab.Life
+	return map[string]func() error{
+		"Claim": func() error { return tab.Claim() },
+		"Append": func() error {
+			_, err := tab.Append(life, 0, Record("late"))
+			return err
+		},
+		"Compact": func() error { return tab.Compact(life, seq, Records("late")) },
+		"Drop":    func() error { return tab.Drop(life, []outbox.Address{{Seq: seq}}) },
+		"Reset": func() error {
+			_, err := tab.Reset(life, 0)
+			return err
+		},
+	}
+}
+
 // Add appends a Record for each text, and returns the last one's Seq.
 func (tab *Tab) Add(texts ...string) (seq uint64) {
 	tab.t.Helper()

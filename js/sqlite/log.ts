@@ -8,13 +8,22 @@ interface Store {
   lastSeq: number
 }
 
+interface Users {
+  current: string
+  /** 1 once more than one user has been current. */
+  shared: number
+}
+
 const SQL = {
   findStore: 'SELECT life, resets, last_seq AS lastSeq FROM wasm_outbox_stores WHERE name = ? AND user = ?',
   addStore: 'INSERT INTO wasm_outbox_stores (name, user, life) VALUES (?, ?, ?)',
   setStore: 'UPDATE wasm_outbox_stores SET resets = ?, last_seq = ? WHERE name = ? AND user = ?',
   claim: `INSERT INTO wasm_outbox_current_users VALUES (?, ?)
     ON CONFLICT (name) DO UPDATE SET user = excluded.user WHERE user != excluded.user`,
-  otherUser: 'SELECT 1 FROM wasm_outbox_current_users WHERE name = ? AND user != ?',
+  noteShared: `INSERT OR IGNORE INTO wasm_outbox_shared_names
+    SELECT name FROM wasm_outbox_current_users WHERE name = ? AND user != ?`,
+  findUsers: `SELECT user AS current, name IN (SELECT name FROM wasm_outbox_shared_names) AS shared
+    FROM wasm_outbox_current_users WHERE name = ?`,
   read: 'SELECT seq, page, head, text, bytes FROM wasm_outbox_log WHERE life = ? AND seq > ? ORDER BY seq, page',
   add: 'INSERT INTO wasm_outbox_log VALUES (?, ?, ?, ?, ?, ?)',
   deleteThrough: 'DELETE FROM wasm_outbox_log WHERE life = ? AND seq <= ?',
@@ -60,6 +69,7 @@ export class Log {
       sql.add.run(life, at, page, head, text, bytes)
     switch (op) {
       case 'claim':
+        sql.noteShared.run(name, user)
         sql.claim.run(name, user)
         break
       case 'append':
@@ -78,11 +88,14 @@ export class Log {
         sql.deleteThrough.run(life, store.lastSeq)
         sql.setStore.run(++store.resets, store.lastSeq, name, user)
     }
+    const users = sql.findUsers.get(name) as Users | undefined
+    const otherUser = !!users && users.current !== user
     return {
       outcome: 'done',
       life,
       resets: store.resets,
-      otherUser: !!sql.otherUser.get(name, user),
+      otherUser,
+      hadOtherUser: otherUser || !!users?.shared,
       appended: op === 'append' ? store.lastSeq : 0,
       records: toColumns(before),
     }

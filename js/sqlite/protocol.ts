@@ -1,7 +1,7 @@
 // What crosses between the renderer and the main process: only strings, numbers,
 // booleans and Uint8Arrays, in plain objects and arrays.
 
-export const PROTOCOL = 2
+export const PROTOCOL = 3
 
 export const OPS = ['claim', 'read', 'append', 'compact', 'drop', 'reset'] as const
 
@@ -52,6 +52,7 @@ export interface Tail {
   life: string
   resets: number
   otherUser: boolean
+  hadOtherUser: boolean
   appended: number
   records: Columns
 }

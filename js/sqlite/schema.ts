@@ -29,6 +29,9 @@ const TABLES = `
     name TEXT PRIMARY KEY,
     user TEXT NOT NULL
   ) STRICT;
+  CREATE TABLE IF NOT EXISTS wasm_outbox_shared_names (
+    name TEXT PRIMARY KEY
+  ) STRICT;
   CREATE TABLE IF NOT EXISTS wasm_outbox_log (
     life TEXT NOT NULL,
     seq INTEGER NOT NULL,

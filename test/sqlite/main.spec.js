@@ -123,7 +123,7 @@ test('a bad message gets an error that names the field, and changes nothing', ({
   const before = database.serialize()
   const never = [undefined, null, true, 1n, {}, -1, 1.5, Number.NaN, 2 ** 53, '\ud800', [null], new Array(1), [[1]]]
   const wrong = {
-    protocol: [1, 3, '2'],
+    protocol: [2, 4, '3'],
     op: ['sql', 'constructor'],
     records: [[{ ...record('a'), head: 'text' }], [{ ...record('a'), bytes: [] }], [record(1)]],
     addresses: [[[1, '0']], [[1, 0, 0]]],

@@ -2,7 +2,7 @@ export const record = (text, size = 0) => ({ head: Uint8Array.of(1), text, bytes
 
 /** Opens a user's store as a renderer does. `message(op, fields)` makes a sound message, and `send` sends one. */
 export function connect(serve, user = 'ann') {
-  const known = { protocol: 2, epoch: '', name: 'app', user, life: '', resets: 0, seq: 0, records: [], addresses: [] }
+  const known = { protocol: 3, epoch: '', name: 'app', user, life: '', resets: 0, seq: 0, records: [], addresses: [] }
   const message = (op, fields) => ({ ...known, op, ...fields })
   const send = (op, fields) => serve(message(op, fields))
   known.epoch = send('read').epoch

@@ -74,7 +74,7 @@ test(
     expect(await leader.status()).toMatchObject({ ready: false, leader: false })
     // The build blanks other packages' symbols, and must leave ours.
     const trace = await leader.evaluate(() => outbox.flush().catch((error) => error.cause.cause))
-    expect(trace).toMatch(/idbstore\.\(\*Store\)\.\w+.*\n.*idbstore\/\w+\.go:[1-9]/)
+    expect(trace).toMatch(/idbstore\.\(\*session\)\.\w+.*\n.*idbstore\/\w+\.go:[1-9]/)
     await follower.flush()
     expect(ids(server.rows())).toContain('saved')
     expect(ids(server.rows())).not.toContain('never')

@@ -91,6 +91,31 @@ test.describe('storage', ONE_VERSION, () => {
     }
   })
 
+  test('site data cleared during a commit ends every wait, and later writes work', async ({ server, open }) => {
+    server.intercept(
+      ({ body }) => body?.id.startsWith('saved'),
+      () => new Promise(() => {}),
+    )
+    const tab = await open()
+    const session = await devtools(tab)
+    for (let round = 0; round < 10; round++) {
+      const saved = await tab.insert({ id: `saved ${round}` })
+      // One write after another, so that the database closes under a commit.
+      await tab.evaluate((id) => {
+        globalThis.writing = true
+        globalThis.written = (async () => {
+          for (let n = 0; writing; n++) await app.insert({ id: `busy ${id} ${n}` }).catch(() => {})
+        })()
+      }, round)
+      await session.send('Storage.clearDataForOrigin', { origin: server.url, storageTypes: 'indexeddb' })
+      await tab.evaluate(() => Object.assign(globalThis, { writing: false }).written)
+      expect(await tab.outcome(saved)).toMatchObject({ code: 'lost' })
+      expect(await tryInsert(tab, { id: `later ${round}` })).toBe('delivered')
+    }
+    const ends = await tab.evaluate(() => Promise.all(app.transactions.map((_, at) => app.outcome(at))))
+    expect(new Set(ends.map((end) => end.code ?? end))).toEqual(new Set(['lost', 'delivered']))
+  })
+
   test('an open that is blocked for a while goes on, with its writes', async ({ open }) => {
     const blocker = await open(noApp)
     await blockOpens(blocker)
@@ -102,14 +127,22 @@ test.describe('storage', ONE_VERSION, () => {
     expect(await tab.outcome(write)).toBe('delivered')
   })
 
-  test('an open that stays blocked rejects ready and the writes with storage', async ({ server, open }) => {
-    await blockOpens(await open(noApp))
+  test('an open that stays blocked is never fatal, however often the page is frozen', async ({ context, open }) => {
+    const blocker = await open(noApp)
+    await blockOpens(blocker)
+    await context.clock.install()
     const tab = await open({ wait: false })
-    const failure = { code: 'storage', message: expect.stringContaining('another tab is blocking') }
-    expect(await tryInsert(tab, { id: 'a' })).toMatchObject(failure)
-    expect(await howReadyEnds(tab)).toMatchObject(failure)
-    await tab.shows([])
-    expect(server.writes).toEqual([])
+    const write = await tab.evaluate(() => app.track(todos.insert({ id: 'a' })))
+    await inPage(tab, async () => (await indexedDB.databases()).length).toBeGreaterThan(1)
+    for (let round = 0; round < 5; round++) {
+      await context.clock.runFor(10_000)
+      for (const event of ['freeze', 'resume'])
+        await tab.evaluate((name) => document.dispatchEvent(new Event(name)), event)
+    }
+    expect(await tab.state(write)).toBe('persisting')
+    await blocker.close()
+    expect(await howReadyEnds(tab)).toBe('ready')
+    expect(await tab.outcome(write)).toBe('delivered')
   })
 
   for (const damage of ['half a head', 'a missing head', 'missing values']) {
