@@ -1,6 +1,7 @@
 import { eventually, expect, ONE_VERSION, openPair, test } from './harness/fixtures.js'
 import { logText, untilStored } from './harness/log.js'
 import { eggs, milk, pending, rice, SOURCES } from './harness/rows.js'
+import { cachedRows, untilFetched } from './query-cache.js'
 
 const reset = (tab) => tab.evaluate(() => outbox.reset())
 
@@ -60,6 +61,7 @@ for (const doorbells of [true, false]) {
       await app.start({ handlers: { onInsert } })
     })
     await untilStored(leader, 'Milk')
+    await untilFetched(follower)
     server.put('todos', rice)
     const [reply, list] = [server.hold('POST'), server.hold('GET /api/todos', { applied: true })]
     const write = await leader.insert(eggs)
@@ -75,7 +77,8 @@ for (const doorbells of [true, false]) {
     list.release()
     expect(await leader.outcome(write)).toMatchObject({ code: 'reset' })
     for (const tab of [leader, follower]) await tab.shows([fresh])
-    expect(await leader.evaluate(() => app.queryClient.getQueryData(['todos']))).toEqual([fresh])
+    await untilFetched(leader)
+    expect(await cachedRows(leader)).toEqual([fresh])
     for (const tab of [leader, follower]) await tab.evaluate(() => outbox.close())
     expect(await logText(leader)).not.toMatch(/Milk|Eggs|Rice/)
     expect(await follower.history('c')).toEqual([])
