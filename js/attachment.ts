@@ -1,4 +1,5 @@
 import type { SyncConfigRes } from '@tanstack/db'
+import type { QueryCaches } from './caches.js'
 import { Demands } from './demands.js'
 import type { Engine } from './engine.js'
 import { guarded } from './errors.js'
@@ -17,8 +18,9 @@ export interface Owner {
   position: number
   /** Set while the wasm is late, or after it has failed to start. */
   previewing: boolean
-  /** Set once a user has left or been reset, whose rows a source's own cache may still hold. */
-  wiped: boolean
+  /** Set until the app has said who is signed in. Nothing is fetched meanwhile. */
+  awaitsUser: boolean
+  caches: QueryCaches
 }
 
 /** A wrapped collection while it syncs: its source reports to Go, and Go's rows go on its screen. */
@@ -36,6 +38,7 @@ export class Attachment implements SourceListener {
   #sourceDone = false
   #trouble: unknown
   #warned = false
+  #awaitingRun: ((source: Source) => void)[] = []
 
   constructor(owner: Owner, config: Config, route: Route, params: SyncParams) {
     this.#owner = owner
@@ -64,11 +67,31 @@ export class Attachment implements SourceListener {
   }
 
   attach(): void {
-    const { engine, previewing } = this.#owner
-    engine.command('attach').put(this.#name)
+    this.#owner.engine.command('attach').put(this.#name)
+    this.startEarly()
+  }
+
+  /** Does what need not wait for Go. */
+  startEarly(): void {
     // A query needs no cursor, so its fetch can overlap the wasm's start.
-    if (!engine.closed && (previewing || isQuery(this.#config.utils))) this.#start()
-    if (previewing) this.preview()
+    if (isQuery(this.#config.utils) && this.#mayStart()) this.#start()
+    if (this.#owner.previewing) this.preview()
+  }
+
+  #mayStart(): boolean {
+    const { engine, awaitsUser, status } = this.#owner
+    return !engine.closed && !awaitsUser && status.blocked !== 'other-user'
+  }
+
+  /** Resolves with the source's run, once there is one. */
+  running(): Promise<Source> {
+    return this.#source ? Promise.resolve(this.#source) : this.restarted()
+  }
+
+  /** Resolves with a run of the source that begins after this call. */
+  restarted(): Promise<Source> {
+    if (this.#source) this.#owner.engine.command('restartSource').put(this.#name)
+    return new Promise((resolve) => this.#awaitingRun.push(resolve))
   }
 
   /** Forgets the user who is leaving. */
@@ -82,17 +105,24 @@ export class Attachment implements SourceListener {
   stop(): void {
     this.#subscription?.unsubscribe()
     this.#source?.stop()
+    if (this.#source) this.#owner.caches.noteEmptied(this.#config)
     this.#source = this.#subscription = undefined
     this.#demands.serveFrom(undefined)
   }
 
   #start(cursors: [string, unknown][] = [], seed: RowChange[] = []): void {
     if (this.#source) return
+    const { caches } = this.#owner
+    if (isQuery(this.#config.utils) && caches.mustEmpty(this.#config)) {
+      new Source(this.#config, this, [], []).emptyCache()
+      caches.noteEmptied(this.#config)
+    }
     const source = new Source(this.#config, this, cursors, seed)
     this.#source = source
     source.start()
     this.#followSubscribers()
     this.#demands.serveFrom(source)
+    for (const resolve of this.#awaitingRun.splice(0)) resolve(source)
   }
 
   /** A query refetches on its interval, and on focus, only while it has subscribers. */
@@ -137,7 +167,7 @@ export class Attachment implements SourceListener {
   /** Shows the source's own rows while there is no Go to say what to show. Writes stay on top unless they have failed. */
   preview(keys?: Iterable<Key>): void {
     const { engine } = this.#owner
-    if (!engine.closed) this.#start()
+    if (this.#mayStart()) this.#start()
     const { rows } = this.screen
     const base = this.#source?.hidden.base
     const changes = Array.from(keys ?? [...rows.keys(), ...(base?.keys() ?? [])])
@@ -156,7 +186,8 @@ export class Attachment implements SourceListener {
 
   report({ words, cursors, asked, full, fresh, cached }: Report): void {
     const { engine, previewing } = this.#owner
-    if (cached && this.#owner.wiped) {
+    // Emptying a cache does not take a query's initial data away.
+    if (cached && this.#owner.caches.changedHands) {
       queueMicrotask(() => this.#refetch())
       return
     }

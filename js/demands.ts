@@ -38,8 +38,7 @@ export class Demands {
 
   remove(options: LoadSubsetOptions): void {
     this.#answer(options)
-    // Unloading frees the source's memory. It does not mean that the rows are gone.
-    if (this.#waiting.delete(options)) this.#source?.quietly(() => this.#source?.loader.unloadSubset?.(options))
+    if (this.#waiting.delete(options)) this.#source?.unload(options)
   }
 
   serveFrom(source: Source | undefined): void {

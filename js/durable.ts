@@ -1,12 +1,25 @@
 import type { Transaction } from '@tanstack/db'
 import { type ActionOptions, createAction } from './actions.js'
 import { Attachment, type Owner } from './attachment.js'
+import { QueryCaches } from './caches.js'
+import { Checker } from './checks.js'
 import { mutationHandlers, routeOf } from './collection.js'
 import { Engine, type EngineListener } from './engine.js'
 import { EntryList } from './entries.js'
-import { closed, guarded, type OutboxError } from './errors.js'
+import { closed, guarded, OutboxError } from './errors.js'
 import { Flights } from './flights.js'
-import { type Command, decode, encode, readError, type Update } from './protocol.js'
+import { check, SET_USER } from './options.js'
+import {
+  type Check,
+  type Command,
+  decode,
+  encode,
+  type Finding,
+  Message,
+  readError,
+  revive,
+  type Update,
+} from './protocol.js'
 import { Submitter, type Target } from './submit.js'
 import {
   type AnyCollection,
@@ -17,7 +30,7 @@ import {
   shielded,
   withUtils,
 } from './tanstack.js'
-import type { CollectionHandlers, Key, OutboxOptions, OutboxStatus } from './types.js'
+import type { CollectionHandlers, Key, OutboxOptions, OutboxStatus, Row } from './types.js'
 import { Copier, markBlobs } from './values.js'
 
 export const IDLE: OutboxStatus = Object.freeze({
@@ -37,19 +50,26 @@ const ALIAS_LIMIT = 10_000
 export class Durable implements Owner, EngineListener {
   readonly engine: Engine
   readonly entries: EntryList
-  status: OutboxStatus = IDLE
+  readonly caches: QueryCaches
   position = 0
   previewing = false
-  wiped = false
+  awaitsUser = true
   ready!: Promise<void>
   #starting: { resolve(): void; reject(error: unknown): void } | undefined
   #options: OutboxOptions
-  #user: string | null
+  #user: string | null = null
+  #status = IDLE
+  /** The status that subscribers last heard. */
+  #told = IDLE
+  #telling = false
   /** Counts the users, so that what an earlier one's Tab still says is not shown. */
-  #session = 0
+  #session = 1
+  /** This tab's resets that have not ended. */
+  #resets = 0
   #flights: Flights
   #submitter: Submitter
   #attachments = new Map<string, Attachment>()
+  #checkers = new Map<string, Checker>()
   #aliases = new Map<unknown, Key>()
   #notify: () => void
   #unsubscribe: (() => void) | undefined
@@ -58,7 +78,7 @@ export class Durable implements Owner, EngineListener {
 
   constructor(options: OutboxOptions, notify: () => void) {
     this.#options = options
-    this.#user = options.user as string | null
+    this.caches = new QueryCaches(options.name)
     this.#notify = notify
     this.engine = new Engine(options, this)
     this.#flights = new Flights(this.engine, options)
@@ -67,14 +87,52 @@ export class Durable implements Owner, EngineListener {
       this.engine.command('watch').put(on)
       if (this.engine.failure) this.entries.params?.markReady()
     })
-    this.#open()
+    this.#awaitReady()
+    const { user } = options
+    if (user === null || typeof user === 'string') this.#identify(user)
+    else this.#awaitUser(user)
     const { connectivity } = options
     this.#unsubscribe = connectivity?.subscribe(() => {
       this.engine.command('online').put(!!connectivity.isOnline())
     })
   }
 
-  #open(): void {
+  async #awaitUser(promised: PromiseLike<string | null>): Promise<void> {
+    let user: string | null
+    try {
+      user = await promised
+      check('createOutbox', SET_USER, { user })
+    } catch (cause) {
+      if (this.awaitsUser) this.#failWithoutUser(cause)
+      return
+    }
+    if (this.awaitsUser) this.#identify(user)
+  }
+
+  #failWithoutUser(cause: unknown): void {
+    const message = `The user option gave no user, so nothing is stored. Have its promise resolve with a string or null. (${cause})`
+    this.awaitsUser = false
+    this.engine.fail(new OutboxError('invalid', message, { cause }))
+  }
+
+  /** Opens the first Tab. All that was asked for so far is this user's, up to any switch. */
+  #identify(user: string | null): void {
+    this.awaitsUser = false
+    if (this.#session === 1) this.#user = user
+    this.caches.openFor(user)
+    this.engine.begin(new Message().put('open', ...this.#openFields(1, user)))
+    for (const attachment of this.#attachments.values()) attachment.startEarly()
+  }
+
+  #awaitReady(): void {
+    if (this.#starting) return
+    this.ready = new Promise((resolve, reject) => {
+      this.#starting = { resolve, reject }
+    })
+    this.ready.catch(ignore)
+  }
+
+  #openFields(session: number, user: string | null): (string | number | boolean)[] {
     const {
       name,
       store = 'indexeddb',
@@ -85,26 +143,40 @@ export class Durable implements Owner, EngineListener {
       connectivity,
       migrate,
     } = this.#options
-    if (!this.#starting) {
-      this.ready = new Promise((resolve, reject) => {
-        this.#starting = { resolve, reject }
-      })
-      this.ready.catch(ignore)
-    }
-    this.engine
-      .command('open')
-      .put(++this.#session, encode(name), typeof store === 'string' ? store : 'remote', persist, encode(this.#user))
-      .put(version, concurrency, maxAttempts, !connectivity, !!connectivity && !connectivity.isOnline(), !!migrate)
+    const owner = [session, encode(name), typeof store === 'string' ? store : 'remote', persist, encode(user)]
+    const offline = !!connectivity && !connectivity.isOnline()
+    return [...owner, version, concurrency, maxAttempts, !connectivity, offline, !!migrate]
+  }
+
+  /** A new snapshot is made only when one is asked for, so a write costs no more than a count. */
+  get status(): OutboxStatus {
+    const { unsaved } = this.engine
+    if (this.#status.unsaved !== unsaved) this.#status = Object.freeze({ ...this.#status, unsaved })
+    return this.#status
+  }
+
+  unsavedChanged(): void {
+    if (this.#telling) return
+    this.#telling = true
+    queueMicrotask(() => {
+      this.#telling = false
+      if (this.status !== this.#told) this.#tell()
+    })
+  }
+
+  #tell(): void {
+    this.#told = this.status
+    this.#notify()
   }
 
   #setStatus(status: OutboxStatus): void {
-    this.status = Object.freeze(status)
+    this.#status = Object.freeze(status)
     if (status.ready) {
       this.#starting?.resolve()
       this.#starting = undefined
     }
     for (const attachment of this.#attachments.values()) attachment.statusChanged()
-    this.#notify()
+    this.#tell()
   }
 
   update(update: Update, values: unknown[]): void {
@@ -119,6 +191,9 @@ export class Durable implements Owner, EngineListener {
     const positionBefore = this.position
     this.position = update.position
     this.previewing = false
+    // A displaced tab fetches with another user's cookie. The position goes back when another tab resets.
+    const wasReset = update.position < positionBefore && !this.#resets
+    if (wasReset || this.#status.blocked === 'other-user') this.caches.changeHands()
     this.#flights.abort(update.aborted ?? [])
     for (const request of update.requests ?? []) {
       if (isCurrent() && !this.engine.closed) this.#flights.fly(request, values, this.#user)
@@ -131,9 +206,20 @@ export class Durable implements Owner, EngineListener {
     for (const change of update.collections ?? []) {
       if (isCurrent()) guarded(() => this.#attachments.get(change.collection)?.update(change, values, positionBefore))
     }
+    for (const sent of update.checks ?? []) if (isCurrent()) this.#check(revive<Check>(sent, values))
     if (isCurrent()) this.entries.update(update, values)
     if (isCurrent() && update.status)
       this.#setStatus({ ...IDLE, ...update.status, blocked: update.status.blocked || null })
+  }
+
+  #check(asked: Check): void {
+    const session = this.#session
+    const answer = (finding: Finding): void => {
+      if (session === this.#session) this.engine.command('checked').put(asked.number, finding)
+    }
+    const checker = this.#checkers.get(asked.collection)
+    if (checker) checker.ask(asked, answer)
+    else answer('unknown')
   }
 
   delayed(): void {
@@ -179,10 +265,19 @@ export class Durable implements Owner, EngineListener {
       schema: shielded(source.schema),
       sync: { sync, rowUpdateMode: 'full' as const, getSyncMetadata: source.sync.getSyncMetadata },
     }
-    return withUtils(options, (key, change) => {
+    const pacedUpdate = (key: Key, change: (draft: Row) => void): Transaction => {
       if (route.pacing && !this.#warned) console.warn('wasm-outbox: pacing is ignored, since the Outbox folds writes.')
       this.#warned ||= !!route.pacing
       return collection.update(key, change)
+    }
+    return withUtils(options, pacedUpdate, (startSync) => {
+      const attach = (): Attachment | undefined => {
+        // startSync does nothing for a collection that has been cleaned up.
+        if (collection) collection.startSyncImmediate()
+        else startSync()
+        return this.#attachments.get(name)
+      }
+      this.#checkers.set(source.id, new Checker(source, attach))
     })
   }
 
@@ -221,29 +316,42 @@ export class Durable implements Owner, EngineListener {
 
   /** Sends a command now, and waits for Go's answer. */
   ask(command: Command, ...fields: (string | number | boolean)[]): Promise<number> {
+    return command === 'reset' ? this.#reset() : this.#call(command, fields)
+  }
+
+  #call(command: Command, fields: (string | number | boolean)[] = []): Promise<number> {
     return new Promise((resolve, reject) => {
-      if (command === 'reset') {
-        this.wiped = true
-        this.#flights.abort()
-        if (!this.engine.running) for (const attachment of this.#attachments.values()) attachment.clear()
-      }
       this.engine.call(command, { resolve, reject }).put(...fields)
       this.engine.flush()
     })
   }
 
+  #reset(): Promise<number> {
+    this.#resets++
+    this.caches.changeHands()
+    this.#flights.abort()
+    if (!this.engine.running) for (const attachment of this.#attachments.values()) attachment.clear()
+    return this.#call('reset').finally(() => this.#resets--)
+  }
+
   async setUser(user: string | null): Promise<void> {
-    if (user === this.#user || this.engine.closed) {
+    // This says who is signed in, as the promise would have. But a reset that waits is for the promise's user.
+    if (this.awaitsUser && !this.#resets) this.#identify(user)
+    if ((user === this.#user && !this.awaitsUser) || this.engine.closed) {
       await this.ask('claim')
       return this.ready
     }
     this.engine.call('close', { resolve: ignore, reject: ignore })
+    this.engine.forgetUnsaved()
     this.#submitter.handOff()
     this.#user = user
-    this.wiped = true
+    this.caches.changeHands()
     this.position = 0
+    this.#status = IDLE
     this.#aliases.clear()
-    this.#open()
+    for (const checker of this.#checkers.values()) checker.forget()
+    this.#awaitReady()
+    this.engine.command('open').put(...this.#openFields(++this.#session, user))
     this.#flights.abort()
     this.#flights.announceAll()
     for (const attachment of this.#attachments.values()) attachment.clear()
@@ -260,7 +368,8 @@ export class Durable implements Owner, EngineListener {
       this.#unsubscribe?.()
       this.#flights.abort()
       for (const attachment of this.#attachments.values()) attachment.stop()
-      await this.ask('close').catch(ignore)
+      // With no user there is no store, for the writes that wait or to close.
+      if (!this.awaitsUser) await this.ask('close').catch(ignore)
       this.engine.fail(closed())
     })()
     return this.#closing

@@ -18,17 +18,23 @@ export interface EngineListener {
   /** The wasm is slow to come. */
   delayed(): void
   failed(error: OutboxError): void
+  unsavedChanged(): void
 }
 
 /** How long a page stays empty for the sake of showing stored writes first. */
 const PATIENCE = 2000
 
-/** The shim's end of the bridge. Commands queue until the wasm is up, and then cross once a tick. */
+/** The shim's end of the bridge. Commands queue until the wasm is up and the first Tab is opened, and then cross once a tick. */
 export class Engine {
   /** True while an Update is being shown, during which a new write could be drawn over. */
   updating = false
   failure: OutboxError | undefined
   closed = false
+  /** The current user's writes that Go has not yet stored or refused. */
+  unsaved = 0
+  /** How many of those each ticket stands for. */
+  #unsavedBy = new Map<number, number>()
+  #opened = false
   #send: Send | undefined
   #queue = new Message()
   #updates: [string, unknown[]][] = []
@@ -67,7 +73,14 @@ export class Engine {
   }
 
   get running(): boolean {
-    return !!this.#send && !this.failure
+    return !!this.#send && this.#opened && !this.failure
+  }
+
+  /** Puts the command that opens the first Tab ahead of those that have waited for it. */
+  begin(open: Message): void {
+    this.#queue.fields.unshift(...open.fields)
+    this.#opened = true
+    queueMicrotask(() => this.flush())
   }
 
   /** Starts a command, whose fields the caller adds at once. */
@@ -80,8 +93,30 @@ export class Engine {
   /** Starts a command that Go answers. */
   call(name: Command, waiter: Waiter): Message {
     if (this.failure) waiter.reject(this.failure)
-    else this.#waiters.set(++this.#tickets, waiter)
+    else this.#wait(++this.#tickets, waiter)
     return this.command(name).put(this.#tickets)
+  }
+
+  #wait(ticket: number, waiter: Waiter): void {
+    this.#waiters.set(ticket, waiter)
+    if (!waiter.writes) return
+    this.#unsavedBy.set(ticket, waiter.writes)
+    this.unsaved += waiter.writes
+    this.#listener.unsavedChanged()
+  }
+
+  #uncount(ticket: number): void {
+    const writes = this.#unsavedBy.get(ticket)
+    if (!writes) return
+    this.#unsavedBy.delete(ticket)
+    this.unsaved -= writes
+    this.#listener.unsavedChanged()
+  }
+
+  /** Stops counting the writes so far, which have left the screen. */
+  forgetUnsaved(): void {
+    this.#unsavedBy.clear()
+    this.unsaved = 0
   }
 
   flush(): void {
@@ -94,6 +129,7 @@ export class Engine {
   fail(error: OutboxError): void {
     if (this.failure) return
     this.failure = error
+    this.forgetUnsaved()
     this.#listener.failed(error)
     for (const waiter of this.#waiters.values()) waiter.reject(error)
     this.#waiters.clear()
@@ -106,6 +142,9 @@ export class Engine {
     for (let next = this.#updates.shift(); next; next = this.#updates.shift()) {
       const update: Update = JSON.parse(next[0])
       const carried = next[1]
+      // First, so that no status counts a write both as unsaved and as pending.
+      for (const ticket of update.saved ?? []) this.#uncount(ticket)
+      for (const { ticket } of update.done ?? []) this.#uncount(ticket)
       guarded(() => this.#listener.update(update, carried))
       for (const ticket of update.saved ?? []) this.#waiters.get(ticket)?.saved?.()
       for (const { ticket, failure, dropped } of update.done ?? []) {

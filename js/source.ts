@@ -1,4 +1,4 @@
-import { createCollection, type SyncConfigRes } from '@tanstack/db'
+import { createCollection, type LoadSubsetOptions, type SyncConfigRes } from '@tanstack/db'
 import type { RowChange } from './protocol.js'
 import {
   type AnyCollection,
@@ -46,7 +46,12 @@ const ROW = 'r'
 export class Source {
   readonly hidden: AnyCollection
   readonly query: QueryUtils | undefined
+  /** Resolves at this run's first answer: true if that was a full list, or all the changes since its cursor. */
+  readonly caughtUp: Promise<boolean>
   loader: SyncConfigRes = {}
+  /** While it is set, it gathers the keys of the rows that the source speaks of. */
+  noticed: Set<Key> | undefined
+  #answered!: (caughtUp: boolean) => void
   #config: Config
   #listener: SourceListener
   #started: Asked
@@ -56,6 +61,7 @@ export class Source {
   #quiet = false
   #fetchedAt = 0
   #fresh: boolean
+  #resumed: boolean
   /** Holds an eager source's cursors until its first list, which its first markReady ends. */
   #firstList: Map<string, unknown> | undefined
   #committed = false
@@ -70,6 +76,10 @@ export class Source {
     this.query = isQuery(config.utils) ? config.utils : undefined
     this.#started = [listener.position(), Date.now()]
     this.#fresh = !cursors.some(([key]) => key[0] === COLLECTION)
+    this.#resumed = !this.#fresh
+    this.caughtUp = new Promise((resolve) => {
+      this.#answered = resolve
+    })
     this.#listed = config.syncMode === 'on-demand' || !this.#fresh
     if (!this.#listed && !this.query) this.#firstList = new Map()
     const sync = (params: SyncParams): SyncConfigRes => {
@@ -91,20 +101,47 @@ export class Source {
       this.hidden.startSyncImmediate()
     } catch (error) {
       console.error(error)
-      this.#listener.failed(error)
+      this.#fail(error)
     }
     this.#starting = false
+  }
+
+  get stopped(): boolean {
+    return this.#stopped
   }
 
   /** Stops the source, which empties its own cache too. */
   stop(): void {
     this.#stopped = true
-    // Any direct write drops the subsets that an on-demand query has unloaded; cleanup leaves them cached.
-    if (this.#config.syncMode === 'on-demand') this.quietly(() => this.query?.writeUpsert([]).catch(ignore))
+    this.#answered(false)
+    // Cleanup leaves the subsets that an on-demand query has not loaded in its cache.
+    this.outdateFetches()
     this.hidden.cleanup().catch(ignore)
   }
 
-  quietly(write: () => unknown): void {
+  /** Empties a query's cache of what it held before this run, and of what is on its way. Nothing is reported. */
+  emptyCache(): void {
+    this.#stopped = true
+    this.start()
+    this.stop()
+  }
+
+  /** After any direct write, an on-demand query drops the subsets that are not loaded, and joins no earlier fetch. */
+  outdateFetches(): void {
+    if (this.#config.syncMode === 'on-demand') this.#quietly(() => this.query?.writeUpsert([]).catch(ignore))
+  }
+
+  /** Unloading frees the source's memory. It does not mean that the rows are gone. */
+  unload(options: LoadSubsetOptions): void {
+    this.#quietly(() => this.loader.unloadSubset?.(options))
+  }
+
+  #fail(error: unknown): void {
+    this.#answered(false)
+    if (!this.#stopped) this.#listener.failed(error)
+  }
+
+  #quietly(write: () => unknown): void {
     const was = this.#quiet
     this.#quiet = true
     try {
@@ -124,7 +161,7 @@ export class Source {
       queueMicrotask(() => {
         const landed = this.#landed
         this.#landed = new Map()
-        if (!this.#stopped) this.quietly(() => writeToQuery(query, this.hidden, landed).catch(ignore))
+        if (!this.#stopped) this.#quietly(() => writeToQuery(query, this.hidden, landed).catch(ignore))
       })
     }
     for (const [key, row] of rows) this.#landed.set(key, row)
@@ -165,6 +202,7 @@ export class Source {
       report.words = new Map(Array.from(this.hidden.base.entries(), ([key, row]) => [key, { row }]))
       this.#firstList = undefined
       this.#listed = true
+      this.#answered(true)
     }
     if (this.#listed) {
       report.fresh = this.#fresh
@@ -179,6 +217,7 @@ export class Source {
     const listener = this.#listener
     const open: (Report & { fetched?: boolean })[] = []
     const note = (kind: string, key: Key, value: unknown): void => {
+      if (kind === ROW) this.noticed?.add(key)
       // A query collection's metadata says only which query owns a row, for this run.
       if (this.query) return
       const name = kind + JSON.stringify(key)
@@ -207,9 +246,7 @@ export class Source {
       for (const name of this.#rowCursors) report.cursors.set(name, undefined)
       this.#rowCursors.clear()
     }
-    const fail = (error: unknown): void => {
-      if (!this.#stopped) listener.failed(error)
-    }
+    const fail = (error: unknown): void => this.#fail(error)
     const ifReady = (name: 'reportError' | 'reportHealthy') => (error: unknown) => {
       if (!this.#stopped && listener.params.collection.status === 'ready') listener.params[name](error)
     }
@@ -225,6 +262,7 @@ export class Source {
         if (!report) return params.write(message) // throws TanStack's own error
         const { value } = message as { value: Row }
         const key = (message as { key?: Key }).key ?? this.#config.getKey(value)
+        this.noticed?.add(key)
         if (message.metadata !== undefined || message.type !== 'update') note(ROW, key, message.metadata)
         if (message.type === 'delete') {
           report.words.set(key, {})
@@ -257,6 +295,8 @@ export class Source {
         if (this.#firstList && this.#committed) this.#close({ ...this.#open(), full: true })
         this.#firstList = undefined
         this.#listed ||= !this.query
+        // A source that is ready as it starts has not heard from its server.
+        this.#answered(this.#resumed && !this.#starting)
         if (!this.#stopped) listener.ready()
       },
       ...(params.markError

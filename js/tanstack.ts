@@ -21,7 +21,8 @@ export type SyncParams = Parameters<Sync['sync']>[0] & { markError?: (error: unk
 /** The utils by which a query collection is known. */
 export interface QueryUtils {
   dataUpdatedAt: number
-  refetch(): Promise<unknown>
+  fetchStatus: 'fetching' | 'paused' | 'idle'
+  refetch(options?: { throwOnError: boolean }): Promise<unknown>
   writeBatch(writes: () => void): Promise<void>
   writeUpsert(rows: Row[]): Promise<void>
   writeDelete(keys: Key[]): Promise<void>
@@ -68,14 +69,19 @@ export function ownOptions(source: Config): Config {
   return Object.fromEntries(Object.entries(source)) as unknown as Config
 }
 
-/** Returns options whose utils are the source's, with getters intact, and `pacedUpdate`. */
+/**
+ * Returns options whose utils are the source's, with getters intact, and `pacedUpdate`.
+ * `made` is told of a collection made from them, with the way to start its sync.
+ */
 export function withUtils(
   options: Config,
   pacedUpdate: (key: Key, change: (draft: Row) => void) => Transaction,
+  made?: (startSync: () => void) => void,
 ): Config {
   const utils = Object.assign(Object.create(options.utils ?? null), { pacedUpdate })
   // TanStack gives each collection its own copy of utils, and a way to start its sync.
   const sync = withCollectionSyncConfigFactory({ ...options.sync }, (config, own, startSync) => {
+    made?.(startSync)
     const methods = own as Record<string, (...args: unknown[]) => unknown>
     for (const name in methods) {
       const method = /^(write[A-Z]|pacedUpdate$)/.test(name) && methods[name]

@@ -67,6 +67,65 @@ test('saved resolves before delivery, and whenever it is asked again', async ({ 
   expect(await tab.outcome(await tab.update('b', { title: eggs.title }))).toBe('delivered')
 })
 
+test.describe('status.unsaved', ONE_VERSION, () => {
+  const counts = (tab) =>
+    tab.evaluate(() => app.statuses.map(({ unsaved, pending, inFlight }) => [unsaved, pending + inFlight]))
+
+  test('counts writes at once, before the wasm too, and tells of a burst once', async ({ server, open }) => {
+    server.setDown(true)
+    const wasm = server.hold('GET /outbox.wasm')
+    const tab = await open({ wait: false })
+    const atOnce = await tab.evaluate(() => {
+      app.track(todos.insert([{ id: 'a' }, { id: 'b' }]))
+      const first = outbox.status
+      const isStable = first === outbox.status && Object.isFrozen(first)
+      for (let id = 0; id < 98; id++) app.track(todos.insert({ id }))
+      return [first.unsaved, isStable, outbox.status.unsaved]
+    })
+    expect(atOnce).toEqual([2, true, 100])
+    expect(await counts(tab)).toEqual([[100, 0]])
+    wasm.release()
+    await tab.reaches({ unsaved: 0 })
+    expect(new Set((await counts(tab)).map(([unsaved, stored]) => unsaved + stored))).toEqual(new Set([100]))
+  })
+
+  test("counts an action as one, and not another tab's writes", async ({ server, open }) => {
+    const [tab, other] = await openPair(open)
+    server.setDown(true)
+    const [before, after] = await tab.evaluate(async () => {
+      const onMutate = () => todos.insert([{ id: 'a' }, { id: 'b' }])
+      const mutationFn = (payload, { request }) => request('POST', '/api/both', payload)
+      const saved = app.save(outbox.createOfflineAction({ name: 'both', onMutate, mutationFn })({}))
+      return [outbox.status.unsaved, await saved.then(() => outbox.status.unsaved)]
+    })
+    expect([before, after]).toEqual([1, 0])
+    await eventually(async () => (await counts(other)).at(-1)).toEqual([0, 1])
+    expect((await counts(other)).filter(([unsaved]) => unsaved)).toEqual([])
+  })
+
+  const ENDINGS = {
+    'a reset': () => outbox.reset(),
+    'a switch of user': () => outbox.setUser('bob'),
+    'a failed start': () => outbox.ready.catch(() => {}),
+  }
+  for (const [ending, end] of Object.entries(ENDINGS)) {
+    test(`is 0 again after ${ending}`, async ({ server, open }) => {
+      const wasm = server.hold('GET /outbox.wasm')
+      const tab = await open({ wait: false })
+      await tab.evaluate((row) => app.track(todos.insert(row)), milk)
+      await tab.evaluate(`void (globalThis.ended = (${end})())`)
+      wasm.release(ending === 'a failed start' ? { status: 404 } : undefined)
+      await tab.evaluate(() => ended)
+      await tab.outcome(0)
+      const heard = await counts(tab)
+      expect([heard[0], heard.at(-1)]).toEqual([
+        [1, 0],
+        [0, 0],
+      ])
+    })
+  }
+})
+
 test('status is an immutable snapshot that agrees in every tab', { tag: ['@any-store', '@one-version'] }, async ({
   server,
   open,
@@ -74,7 +133,7 @@ test('status is an immutable snapshot that agrees in every tab', { tag: ['@any-s
 }) => {
   const [leader, follower] = await openPair(open)
   const agree = async (counts) => {
-    const status = { ready: true, blocked: null, pending: 0, inFlight: 0, failed: 0, ...counts }
+    const status = { ready: true, blocked: null, pending: 0, inFlight: 0, failed: 0, unsaved: 0, ...counts }
     await eventually(leader.status).toEqual({ ...status, leader: true })
     await eventually(follower.status).toEqual({ ...status, leader: false })
   }

@@ -1,6 +1,8 @@
+import { howReadyEnds, tryInsert } from './faults/support.js'
 import { eventually, expect, ONE_VERSION, openPair, test } from './harness/fixtures.js'
 import { logText, untilStored } from './harness/log.js'
 import { eggs, milk, pending, SOURCES } from './harness/rows.js'
+import { cachedRows } from './query-cache.js'
 
 const bobs = { id: 'z', title: 'Secret of Bob' }
 
@@ -172,6 +174,254 @@ test('a switch empties the query cache of a collection that is not syncing', asy
   await setUser(tab, 'bob')
   expect(await tab.evaluate(() => todos.preload().then(() => todos.has('a')))).toBe(false)
   await tab.shows([bobs])
+})
+
+for (const syncMode of ['eager', 'on-demand']) {
+  test.describe(`what was prefetched for an ${syncMode} query`, () => {
+    /** Adds `prefetch`, and `read`, which makes the collection if need be and resolves with its keys. */
+    async function start(syncMode) {
+      await app.start({ collections: [] })
+      const queryKey = ({ where }) => (where ? ['todos', 'some'] : ['todos'])
+      const options = { syncMode, queryKey, staleTime: Number.POSITIVE_INFINITY }
+      const queryFn = () => app.getJson('/api/todos')
+      globalThis.prefetch = () =>
+        app.queryClient.prefetchQuery({ queryKey: queryKey({ where: syncMode !== 'eager' }), queryFn })
+      globalThis.make = () => app.collection('todos', { options, watch: false })
+      globalThis.seen = new Set()
+      globalThis.read = async () => {
+        const all = (query) => query.from({ todo: app.collections.todos ?? make() })
+        globalThis.live = app.db.createLiveQueryCollection((query) =>
+          all(query).where(({ todo }) => app.db.gt(todo.id, '')),
+        )
+        live.subscribeChanges((changes) => changes.map(({ key }) => seen.add(key)))
+        await live.preload()
+      }
+    }
+
+    async function expectOnly(tab, row, user) {
+      await tab.shows([row])
+      await untilStored(tab, row.title, user)
+      expect(await tab.evaluate(() => [...seen])).toEqual([row.id])
+      expect(await cachedRows(tab)).toEqual([row])
+      expect(await logText(tab, user)).not.toContain((row === bobs ? milk : bobs).title)
+    }
+
+    const BEFORE = {
+      'its collection is made': () => prefetch(),
+      'its collection starts': () => make() && prefetch(),
+    }
+    for (const [moment, prepare] of Object.entries(BEFORE)) {
+      test(`before ${moment} is not the next user's`, async ({ server, context, open }) => {
+        const signIn = await withSessions(server, context)
+        const tab = await open(start, syncMode)
+        await tab.evaluate(prepare)
+        await signIn('bob')
+        await setUser(tab, 'bob')
+        await tab.evaluate(() => read())
+        await expectOnly(tab, bobs, 'bob')
+      })
+    }
+
+    for (const started of [false, true]) {
+      test(`and is on its way at a switch is dropped (started: ${started})`, async ({ server, context, open }) => {
+        const signIn = await withSessions(server, context)
+        const tab = await open(start, syncMode)
+        const late = server.hold('GET /api/todos', { applied: true })
+        await tab.evaluate(() => void prefetch())
+        await late.arrived
+        if (started) await tab.evaluate(() => void make().startSyncImmediate())
+        await signIn('bob')
+        await setUser(tab, 'bob')
+        await tab.evaluate(() => void read())
+        late.release()
+        await expectOnly(tab, bobs, 'bob')
+      })
+    }
+
+    test('is used while the user stays', async ({ server, context, open }) => {
+      await withSessions(server, context)
+      const tab = await open(start, syncMode)
+      await tab.evaluate(() => prefetch().then(read))
+      await tab.shows([milk])
+      expect(server.requests).toHaveLength(1)
+    })
+
+    for (const where of ['this', 'another']) {
+      test(`does not outlast a reset in ${where} tab`, async ({ server, context, open }) => {
+        const signIn = await withSessions(server, context)
+        const tab = await open(start, syncMode)
+        const resetter = where === 'this' ? tab : await open({ collections: [] })
+        await tab.evaluate(() => prefetch())
+        server.hold('POST')
+        await tab.evaluate(() => app.collection('notes', { source: 'manual' }).preload())
+        const write = await tab.insert(eggs, 'notes')
+        await signIn('bob')
+        await resetter.evaluate(() => outbox.reset())
+        expect(await tab.outcome(write)).toMatchObject({ code: 'reset' })
+        await tab.evaluate(() => read())
+        await expectOnly(tab, bobs, 'ann')
+      })
+    }
+
+    test("while another user had displaced the tab is not its own user's", async ({ server, context, open }) => {
+      const signIn = await withSessions(server, context)
+      const tab = await open(start, syncMode)
+      await signIn('bob')
+      await open({ user: 'bob', collections: [] })
+      await tab.reaches({ blocked: 'other-user' })
+      await tab.evaluate(() => prefetch().then(() => void read()))
+      await signIn('ann')
+      await setUser(tab, 'ann')
+      await expectOnly(tab, milk, 'ann')
+    })
+
+    test("is not for the user of the page's next Outbox", async ({ server, context, open }) => {
+      const signIn = await withSessions(server, context)
+      const tab = await open(start, syncMode)
+      await tab.evaluate(() => prefetch().then(outbox.close))
+      await signIn('bob')
+      await tab.evaluate(() => app.start({ user: 'bob', collections: [] }).then(read))
+      await expectOnly(tab, bobs, 'bob')
+    })
+  })
+}
+
+test.describe('a user who is promised', () => {
+  async function start(source) {
+    globalThis.session = Promise.withResolvers()
+    const wasm = await WebAssembly.compileStreaming(fetch('/outbox.wasm'))
+    const { instantiate } = WebAssembly
+    const running = new Promise((resolve) => {
+      WebAssembly.instantiate = (...given) => instantiate(...given).finally(() => setTimeout(resolve))
+    })
+    await app.start({ user: session.promise, source, wasm, wait: false })
+    app.track(todos.insert({ id: 'b', title: 'Eggs' }))
+    await running
+  }
+
+  const databases = (tab) => tab.evaluate(async () => (await indexedDB.databases()).map(({ name }) => name))
+  const resolveWith = (tab, user) => tab.evaluate((name) => session.resolve(name), user)
+
+  for (const source of SOURCES) {
+    test(`has nothing fetched or stored until it resolves, and then owns the writes (${source})`, async ({
+      server,
+      context,
+      open,
+    }) => {
+      await withSessions(server, context)
+      await context.clock.install()
+      const tab = await open(start, source)
+      await context.clock.runFor(10_000)
+      expect(await tab.rows()).toEqual([pending(eggs)])
+      expect(await tab.status()).toMatchObject({ ready: false, unsaved: 1 })
+      expect([server.requests, await databases(tab)]).toEqual([[], []])
+
+      await resolveWith(tab, 'ann')
+      expect(await tab.outcome(0)).toBe('delivered')
+      await tab.shows([milk, eggs])
+      expect(server.writes.map(({ user }) => user)).toEqual(['ann'])
+    })
+  }
+
+  const FAULTS = {
+    rejects: [() => session.reject(new Error('No session')), 'No session'],
+    'resolves with no user': [() => session.resolve({ id: 'ann' }), 'a string, or null'],
+  }
+  for (const [fault, [settle, reason]] of Object.entries(FAULTS)) {
+    test(`and ${fault} fails the start, with nothing stored`, ONE_VERSION, async ({ server, open }) => {
+      server.put('todos', milk)
+      const tab = await open(start, 'query')
+      await tab.evaluate(settle)
+      const failure = { code: 'invalid', message: expect.stringContaining(reason) }
+      expect([await howReadyEnds(tab), await tab.outcome(0), await tryInsert(tab, bobs)]).toMatchObject(
+        Array(3).fill(failure),
+      )
+      await tab.shows([milk])
+      expect([server.writes, await databases(tab)]).toEqual([[], []])
+    })
+  }
+
+  test('is not waited for by close', ONE_VERSION, async ({ server, open }) => {
+    const tab = await open(start, 'query')
+    await tab.evaluate(() => outbox.close())
+    await resolveWith(tab, 'ann')
+    expect([await howReadyEnds(tab), await tab.outcome(0)]).toMatchObject(Array(2).fill({ code: 'closed' }))
+    expect([await tab.rows(), server.requests, await databases(tab)]).toEqual([[], [], []])
+  })
+
+  test('gives way to a setUser that comes first', ONE_VERSION, async ({ server, open }) => {
+    const tab = await open(start, 'query')
+    await setUser(tab, 'bob')
+    await resolveWith(tab, 'ann')
+    expect([await tab.outcome(0), await tryInsert(tab, milk)]).toEqual(['delivered', 'delivered'])
+    expect(server.writes.map(({ user }) => user)).toEqual(['bob', 'bob'])
+    expect((await databases(tab)).join()).not.toContain('ann')
+  })
+
+  test('is the one whom an early logout wipes', ONE_VERSION, async ({ server, open }) => {
+    server.setDown(true)
+    const tab = await open()
+    await tab.insert(milk)
+    await tab.restart(start, 'query')
+    await tab.evaluate(() => {
+      globalThis.loggedOut = Promise.all([outbox.reset(), outbox.setUser(null)])
+    })
+    await resolveWith(tab, 'ann')
+    expect(await tab.evaluate(() => loggedOut)).toEqual([2, undefined])
+    expect(await tab.outcome(0)).toMatchObject({ code: 'reset' })
+    expect(await tab.rows()).toEqual([])
+    for (const user of ['ann', null]) expect(await logText(tab, user)).not.toMatch(/Milk|Eggs/)
+  })
+})
+
+test.describe("the manual's logOut", () => {
+  /** Resolves with whether it asked. The answer is yes. */
+  const logOut = (tab) =>
+    tab.evaluate(async () => {
+      const { pending, inFlight, failed, unsaved } = outbox.status
+      await fetch('/api/session', { method: 'DELETE' })
+      await outbox.reset()
+      await outbox.setUser(null)
+      return pending + inFlight + failed + unsaved > 0
+    })
+
+  for (const source of SOURCES) {
+    test(`leaves no rows that were fetched before the user was known (${source})`, async ({
+      server,
+      context,
+      open,
+    }) => {
+      const signIn = await withSessions(server, context)
+      server.route('DELETE /api/session', () => signIn('nobody'))
+      const tab = await open({ source, user: null })
+      await untilStored(tab, 'Milk', null)
+      await setUser(tab, 'ann')
+      await tab.shows([milk])
+
+      server.refuse('GET /api/todos', { status: 401, times: Number.POSITIVE_INFINITY })
+      expect(await logOut(tab)).toBe(false)
+      expect(await tab.rows()).toEqual([])
+      expect(await logText(tab, null)).not.toContain('Milk')
+      await signIn('bob')
+      await tab.restart()
+      expect(await tab.changes()).toEqual([])
+    })
+  }
+
+  test('asks when the only writes are failed ones', ONE_VERSION, async ({ server, open }) => {
+    const tab = await open()
+    server.refuse('POST')
+    expect(await tab.outcome(await tab.insert(eggs))).toMatchObject({ code: 'rejected' })
+    expect(await logOut(tab)).toBe(true)
+  })
+
+  test('asks when the only writes are not yet stored', ONE_VERSION, async ({ server, open }) => {
+    const wasm = server.hold('GET /outbox.wasm')
+    server.route('DELETE /api/session', () => wasm.release())
+    const tab = await open({ wait: false })
+    await tab.evaluate((row) => app.track(todos.insert(row)), eggs)
+    expect(await logOut(tab)).toBe(true)
+  })
 })
 
 test('a commit that a source began for the earlier user is dropped', async ({ open }) => {

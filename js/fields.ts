@@ -1,0 +1,31 @@
+import type { Row } from './types.js'
+
+/** Whether a server's row has every field that was written, allowing for what JSON does to values on the way. */
+export function hasFields(theirs: Row, written: Row): boolean {
+  return Object.keys(written).every((name) => isCarried(theirs[name], written[name]))
+}
+
+function isCarried(theirs: unknown, written: unknown): boolean {
+  // A server keeps a file as a URL or an id, which cannot be compared.
+  if (written instanceof Blob) return true
+  if (theirs instanceof Date || written instanceof Date) return timeOf(theirs) === timeOf(written)
+  if (typeof theirs === 'bigint' || typeof written === 'bigint') return `${theirs}` === `${written}`
+  const left = asJson(theirs)
+  const right = asJson(written)
+  if (typeof left !== 'object' || typeof right !== 'object' || !left || !right) return left === right
+  if (Array.isArray(left) !== Array.isArray(right) || (left as Row).length !== (right as Row).length) return false
+  return Object.keys({ ...left, ...right }).every((name) => isCarried((left as Row)[name], (right as Row)[name]))
+}
+
+/** Servers spell one moment in many ways. */
+function timeOf(value: unknown): number {
+  return value instanceof Date || typeof value === 'string' ? new Date(value).getTime() : Number.NaN
+}
+
+function asJson(value: unknown): unknown {
+  if (value instanceof Map) return Object.fromEntries(value)
+  if (value instanceof Set || ArrayBuffer.isView(value)) return Array.from(value as Set<unknown>)
+  if (value instanceof ArrayBuffer) return Array.from(new Uint8Array(value))
+  if (typeof value === 'number' && !Number.isFinite(value)) return null
+  return typeof Object(value).toJSON === 'function' ? Object(value).toJSON() : (value ?? null)
+}
