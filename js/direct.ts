@@ -4,25 +4,28 @@ import { mutationHandlers, routeOf } from './collection.js'
 import { IDLE } from './durable.js'
 import { EntryList } from './entries.js'
 import { invalid, OutboxError } from './errors.js'
-import { createFlight, HANDLER, type Returned, type Route, sendWrites, unwrap, type Write } from './handlers.js'
+import { type Call, HANDLER, type Result, type Route, sendAction, sendWrites, type Write } from './handlers.js'
+import type { Failed } from './http/problem.js'
 import type { Command } from './protocol.js'
 import { publish } from './screen.js'
 import { writeToQuery } from './source.js'
 import { metadataOf, targetOf } from './submit.js'
 import { type Config, ignore, isQuery, type SyncParams, withUtils } from './tanstack.js'
-import type { CollectionHandlers, Flight, Key, OutboxOptions, OutboxStatus, Row } from './types.js'
+import type { CollectionHandlers, Key, OutboxOptions, OutboxStatus, Row } from './types.js'
 import { withoutVirtual } from './values.js'
 
 interface Target {
   route: Route
   utils: Config['utils']
   params: SyncParams
+  /** For each key that is being deleted, whether the source has dropped it. */
+  dropped: Map<Key, boolean>
 }
 
-function rejected(cause: unknown): OutboxError {
-  return new OutboxError('rejected', `The write failed and was rolled back: ${(cause as Error)?.message ?? cause}`, {
-    cause,
-  })
+function rejected({ failure, problem: { name, message, status, body } }: Failed): OutboxError {
+  const cause =
+    failure instanceof Error ? failure : Object.assign(new Error(message, { cause: failure }), { name, status, body })
+  return new OutboxError('rejected', `The write failed and was rolled back: ${message}`, { cause })
 }
 
 function writeOf({ type, key, modified, changes, original, metadata }: PendingMutation): Write {
@@ -39,29 +42,41 @@ function writeOf({ type, key, modified, changes, original, metadata }: PendingMu
 
 /** The Outbox with `enabled: false`: handlers run at once, and TanStack holds the optimistic rows. */
 export class Direct {
-  readonly ready: Promise<void> = Promise.resolve()
+  readonly ready: Promise<void>
   readonly status: OutboxStatus = Object.freeze({ ...IDLE, ready: true })
   readonly entries: EntryList = new EntryList(() => this.entries.params?.markReady())
-  #user: string | null
+  #user: OutboxOptions['user']
+  #classify: OutboxOptions['classify']
   #targets = new WeakMap<object, Target>()
   #running = new Set<Promise<unknown>>()
 
   constructor(options: OutboxOptions) {
-    this.#user = options.user as string | null
+    this.#user = options.user
+    this.#classify = options.classify
+    this.ready = Promise.resolve(options.user).then(ignore)
+    // An app need not wait for `ready`: its writes reject too.
+    this.ready.catch(ignore)
   }
 
   collectionOptions(source: Config, handlers: CollectionHandlers): Config {
     const route = routeOf(source, handlers)
     let target: Target
     const sync: Config['sync']['sync'] = (params) => {
-      target = { route, utils: source.utils, params }
+      const dropped = new Map<Key, boolean>()
+      target = { route, utils: source.utils, params, dropped }
       this.#targets.set(params.collection, target)
       // The source may go on to insert a row that has landed already.
       const write: SyncParams['write'] = (message) => {
-        const landed = message.type === 'insert' && params.collection.has(source.getKey(message.value))
+        const key = 'key' in message ? message.key : source.getKey(message.value)
+        if (dropped.has(key)) dropped.set(key, message.type === 'delete')
+        const landed = message.type === 'insert' && params.collection.has(key)
         params.write(landed ? ({ ...message, type: 'update' } as typeof message) : message)
       }
-      return source.sync.sync({ ...params, write })
+      const truncate: SyncParams['truncate'] = (...options) => {
+        for (const key of dropped.keys()) dropped.set(key, true)
+        params.truncate(...options)
+      }
+      return source.sync.sync({ ...params, write, truncate })
     }
     const update = ([key, change]: [Key, (draft: Row) => void]): Transaction =>
       target.params.collection.update(key, change)
@@ -80,8 +95,8 @@ export class Direct {
     return withUtils(options, (...edit) => (paced ?? update)(edit))
   }
 
-  #flight(id: string, metadata: unknown, writes?: Write[]): Flight {
-    return createFlight({ id, attempt: 1, user: this.#user, signal: new AbortController().signal, metadata }, writes)
+  #call(id: string, user: string | null, metadata?: unknown): Call {
+    return { id, attempt: 1, user, signal: new AbortController().signal, metadata, classify: this.#classify }
   }
 
   #track<T>(work: Promise<T>): Promise<T> {
@@ -92,17 +107,11 @@ export class Direct {
 
   createOfflineAction(options: ActionOptions): (payload: unknown) => Transaction {
     const send = async (payload: unknown, { mutations }: Transaction): Promise<void> => {
-      try {
-        await unwrap(await options.mutationFn(payload, this.#flight(safeRandomUUID(), undefined)))
-      } catch (thrown) {
-        throw rejected(thrown)
-      }
-      for (const [target, effects] of this.#group(mutations))
-        await land(
-          target,
-          effects,
-          effects.map(() => ({})),
-        )
+      const call = this.#call(safeRandomUUID(), await this.#user)
+      const rows = mutations.map(({ key, collection }) => ({ key, getKey: collection.config.getKey }))
+      const { failed } = await sendAction((flight) => options.mutationFn(payload, flight), rows, call)
+      if (failed) throw rejected(failed)
+      for (const [target, effects] of this.#group(mutations)) await land(target, effects, [])
     }
     return createAction(options, (payload) => (transaction) => this.#track(send(payload, transaction)))
   }
@@ -124,26 +133,21 @@ export class Direct {
 
   async #send(transaction: Transaction): Promise<void> {
     const shared = metadataOf(transaction)
+    const user = await this.#user
     for (const [target, mutations] of this.#group(transaction.mutations)) {
       const { route } = target
       const size = route.onBatch ? (route.batchSize ?? 100) : 1
-      const results: Returned[] = []
+      const results: Result[] = []
       for (let at = 0; at < mutations.length; at += size) {
         const writes = mutations.slice(at, at + size).map(writeOf)
         const first = writes[0] as Write
         if (!route.onBatch && !route[HANDLER[first.op]]) throw invalid(`The collection has no ${HANDLER[first.op]}.`)
-        const flight = this.#flight(
-          route.onBatch ? safeRandomUUID() : first.id,
-          writes[1] ? shared : (first.metadata ?? shared),
-          writes,
-        )
-        const replies = await sendWrites(route, writes, flight).catch((error): Returned[] =>
-          writes.map(() => ({ error })),
-        )
-        results.push(...writes.map((_, index) => replies[index] ?? {}))
+        const id = route.onBatch ? safeRandomUUID() : first.id
+        const metadata = writes[1] ? shared : (first.metadata ?? shared)
+        results.push(...(await deliver(target, writes, this.#call(id, user, metadata))))
       }
       await land(target, mutations, results)
-      for (const result of results) if ('error' in result) throw rejected(result.error)
+      for (const { failed } of results) if (failed) throw rejected(failed)
     }
   }
 
@@ -163,13 +167,30 @@ export class Direct {
   async close(): Promise<void> {}
 }
 
+/** Sends writes. A delete's 404 that may be a proxy's counts as delivered only if the source drops the row. */
+async function deliver({ route, utils, dropped }: Target, writes: Write[], call: Call): Promise<Result[]> {
+  const deletes = writes.filter(({ op }) => op === 'delete')
+  for (const { key } of deletes) dropped.set(key, false)
+  const { failed, results } = await sendWrites(route, writes, call)
+  const resultAt = (at: number): Result => results[at] ?? { failed }
+  const doubtful = writes.map(({ op }, at) => op === 'delete' && resultAt(at).failed?.problem.status === 404)
+  if (doubtful.includes(true)) await refetch(utils)
+  const checked = writes.map(({ key }, at) => (doubtful[at] && dropped.get(key) ? {} : resultAt(at)))
+  for (const { key } of deletes) dropped.delete(key)
+  return checked
+}
+
+async function refetch(utils: Target['utils']): Promise<void> {
+  await Promise.resolve(utils?.refetch?.()).catch(ignore)
+}
+
 /** Puts delivered writes into the synced rows, so that they stay when TanStack drops its optimistic ones. */
-async function land({ utils, params }: Target, mutations: PendingMutation[], results: Returned[]): Promise<void> {
+async function land({ utils, params }: Target, mutations: PendingMutation[], results: Result[]): Promise<void> {
   const rows = new Map<Key, Row | undefined>()
   let guessed = false
   mutations.forEach(({ type, key, modified }, at) => {
-    const result = results[at] as Returned
-    if ('error' in result) return
+    const result = results[at] ?? {}
+    if (result.failed) return
     const stored = type === 'insert' || (type === 'update' && result.key === key) ? result.row : undefined
     rows.set(stored ? (result.key as Key) : key, type === 'delete' ? undefined : (stored ?? withoutVirtual(modified)))
     guessed ||= !stored
@@ -183,5 +204,5 @@ async function land({ utils, params }: Target, mutations: PendingMutation[], res
       Array.from(rows, ([key, value]) => ({ type: value ? 'update' : 'delete', key, value })),
     )
   }
-  if (guessed || isQuery(utils)) await Promise.resolve(utils?.refetch?.()).catch(ignore)
+  if (guessed || isQuery(utils)) await refetch(utils)
 }

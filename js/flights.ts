@@ -1,11 +1,12 @@
 import type { Engine } from './engine.js'
-import { createFlight, type Returned, type Route, sendWrites, unwrap, versionOf, type Write } from './handlers.js'
-import { problemOf, withBody } from './problem.js'
+import { type Route, sendAction, sendWrites, versionOf, type Write } from './handlers.js'
+import type { Target } from './http/reply.js'
 import { encode, Message, type RequestUpdate, revive } from './protocol.js'
-import type { Flight, OutboxOptions } from './types.js'
+import type { Flight, Key, OutboxOptions } from './types.js'
 import { storable } from './values.js'
 
-type Subject = Write & { collection: string; action?: string; payload?: unknown }
+type Touched = { collection: string; key: Key }
+type Subject = Write & { collection: string; action?: string; payload?: unknown; rows?: Touched[] }
 type ActionHandler = (payload: never, flight: Flight) => unknown
 
 /** Calls the app's handlers for the requests that Go starts, and tells it how they ended. */
@@ -14,9 +15,11 @@ export class Flights {
   #actions = new Map<string, ActionHandler>()
   #air = new Map<number, AbortController>()
   #engine: Engine
+  #classify: OutboxOptions['classify']
 
-  constructor(engine: Engine, _options: OutboxOptions) {
+  constructor(engine: Engine, options: OutboxOptions) {
     this.#engine = engine
+    this.#classify = options.classify
   }
 
   addCollection(id: string, route: Route): void {
@@ -50,29 +53,34 @@ export class Flights {
     }
   }
 
+  /** The rows that an action changes, in the collections that this tab has. */
+  #targetsOf(rows: Touched[] = []): Target[] {
+    return rows.flatMap(({ collection, key }) => {
+      const route = this.#routes.get(collection)
+      return route ? [{ key, getKey: route.getKey }] : []
+    })
+  }
+
   async fly(request: RequestUpdate, values: unknown[], user: string | null): Promise<void> {
-    const { number, id, attempt, flights } = request
+    const { number, id, attempt, flights, refused } = request
     const controller = new AbortController()
     this.#air.set(number, controller)
     // A handler gets copies, so that it cannot change what a later try sends.
     const subjects = flights.map((flight) => revive<Subject>(flight, values, storable))
-    const { collection, action, payload, metadata } = subjects[0] as Subject
+    const { collection, action, payload, metadata, rows } = subjects[0] as Subject
     const writes = subjects.map(({ collection: _, ...write }) => write as Write)
     const { signal } = controller
-    const flight = createFlight({ id, attempt, user, signal, metadata: writes[1] ? undefined : metadata }, writes)
+    const classify = this.#classify
+    const call = { id, attempt, user, signal, metadata: writes[1] ? undefined : metadata, refused, classify }
     const route = this.#routes.get(collection) as Route
-    let reply = new Message()
-    try {
-      let results: Returned[] = []
-      if (action) await unwrap(await this.#actions.get(action)?.(payload as never, flight))
-      else results = await sendWrites(route, writes, flight)
-      reply.put(false, results.length)
-      for (const { error, key, row } of results)
-        reply.problem(error ? problemOf(error) : undefined).storedRow(key, row, versionOf(route, row))
-    } catch (thrown) {
-      reply = new Message().problem(problemOf(await withBody(thrown))).put(0)
-    }
+    const { failed, results } = action
+      ? await sendAction((flight) => this.#actions.get(action)?.(payload as never, flight), this.#targetsOf(rows), call)
+      : await sendWrites(route, writes, call)
     if (signal.aborted) return
+    const reply = new Message().problem(failed?.problem).put(results.length)
+    for (const result of results) {
+      reply.problem(result.failed?.problem).storedRow(result.key, result.row, versionOf(route, result.row))
+    }
     this.#air.delete(number)
     this.#engine.command('land').put(number).append(reply)
   }

@@ -1,6 +1,12 @@
-import { createRequest, readReply, refusePage } from './request.js'
-import type { BatchWrite, CollectionHandlers, Flight, Key, Op, Row } from './types.js'
-import { isPlain, serverRow } from './values.js'
+// Calls the app's handlers. The Outbox does so in the same way whether it is enabled or not.
+import { createFetch } from './http/fetch.js'
+import { Judge, type Outcome } from './http/outcome.js'
+import type { Failed } from './http/problem.js'
+import { keyOf, type Target } from './http/reply.js'
+import { createRequest } from './http/request.js'
+import { type Sender, Traffic } from './http/traffic.js'
+import type { BatchWrite, CollectionHandlers, Flight, Key, Op, OutboxOptions, Row } from './types.js'
+import { serverRow } from './values.js'
 
 export type Write = BatchWrite<Row, Key>
 
@@ -10,11 +16,18 @@ export interface Route extends CollectionHandlers {
   canRefetch: boolean
 }
 
-/** What a handler returned for one write. */
-export interface Returned {
-  error?: unknown
+/** What one call of a handler needs, beside its writes. */
+export interface Call extends Sender, Pick<Flight, 'attempt' | 'metadata'>, Pick<OutboxOptions, 'classify'> {}
+
+/** How one write ended. A delivered one may have the row that the server stored. */
+export interface Result extends Outcome {
   key?: Key
-  row?: Row
+}
+
+/** How a call ended: it failed as a whole, or has a Result for each write. With neither, all are delivered. */
+export interface Sent {
+  failed?: Failed
+  results: Result[]
 }
 
 export const HANDLER: Record<Op, 'onInsert' | 'onUpdate' | 'onDelete'> = {
@@ -23,45 +36,43 @@ export const HANDLER: Record<Op, 'onInsert' | 'onUpdate' | 'onDelete'> = {
   delete: 'onDelete',
 }
 
-export function createFlight(flight: Omit<Flight, 'request'>, writes: Write[] = []): Flight {
+function begin(call: Call, writes: Write[] = []): { flight: Flight; judge: Judge } {
+  const { id, attempt, user, signal, metadata, classify } = call
   const removed = writes.flatMap(({ changes = {} }) =>
     Object.keys(changes).filter((name) => changes[name] === undefined),
   )
-  return { ...flight, request: createRequest(flight, removed) }
+  const traffic = new Traffic(call)
+  const request = createRequest(traffic, removed)
+  const fetch = createFetch(traffic)
+  return { flight: { id, attempt, user, signal, metadata, request, fetch }, judge: new Judge(traffic, classify) }
 }
 
-/** A handler may return what fetch, ky or axios gave it. That must not hide a failure. */
-export async function unwrap(returned: unknown, isDelete = false): Promise<unknown> {
-  if (returned instanceof Response) return readReply(returned, isDelete)
-  const fromAxios = isPlain(returned) && 'statusText' in returned && 'config' in returned && 'data' in returned
-  const body = fromAxios ? returned.data : returned
-  refusePage('', body)
-  return body
+function targetOf({ getKey }: Route, { op, key, row, original, changes }: Write): Target {
+  return { key, getKey, isDelete: op === 'delete', written: { ...original, ...changes, ...row } }
 }
 
-/** A reply counts as the stored row only if it has a key: `{ ok: true }` does not. */
-function asRow(route: Route, reply: unknown): Returned {
-  if (reply instanceof Error) return { error: reply }
-  try {
-    const key = typeof reply === 'object' && reply !== null ? route.getKey(reply as Row) : undefined
-    if (Number.isFinite(key) || (typeof key === 'string' && !/(^|[^a-z])undefined($|[^a-z])/.test(key))) {
-      return { key, row: serverRow(reply as Row) }
-    }
-  } catch {
-    // getKey was written for rows, and this is something else.
-  }
-  return {}
+function resultOf(route: Route, { failed, row }: Outcome): Result {
+  return row ? { key: keyOf(route, row), row: serverRow(row) } : { failed }
 }
 
-/** Calls a collection's handler. Returns nothing, or a result for each write. */
-export async function sendWrites(route: Route, writes: Write[], flight: Flight): Promise<Returned[]> {
+export async function sendWrites(route: Route, writes: Write[], call: Call): Promise<Sent> {
+  const { flight, judge } = begin(call, writes)
+  const targets = writes.map((write) => targetOf(route, write))
   if (route.onBatch) {
-    const replies = await unwrap(await route.onBatch(writes, flight))
-    return Array.isArray(replies) ? Array.from(replies, (reply) => asRow(route, reply)) : []
+    const outcome = await judge.batch(() => route.onBatch?.(writes, flight), targets)
+    if (!Array.isArray(outcome)) return { failed: outcome.failed, results: [] }
+    return { results: outcome.map((item) => resultOf(route, item)) }
   }
   const { id: _, op, ...write } = writes[0] as Write
   const handler = route[HANDLER[op]] as (write: object) => unknown
-  return [asRow(route, await unwrap(await handler({ ...write, ...flight }), op === 'delete'))]
+  const outcome = await judge.single(() => handler({ ...write, ...flight }), targets)
+  return outcome.failed ? { failed: outcome.failed, results: [] } : { results: [resultOf(route, outcome)] }
+}
+
+export async function sendAction(handler: (flight: Flight) => unknown, targets: Target[], call: Call): Promise<Sent> {
+  const { flight, judge } = begin(call)
+  const { failed } = await judge.single(() => handler(flight), targets)
+  return { failed, results: [] }
 }
 
 /** A row's stamp, if it has one. A partial row may lack what rowVersion reads. */

@@ -17,6 +17,19 @@ function failure(message: string, cause?: unknown): OutboxError {
   return new OutboxError('wasm', message, { cause })
 }
 
+/** Ends early if the browser comes online. */
+function pause(milliseconds: number): Promise<void> {
+  return new Promise((resolve) => {
+    const wake = (): void => {
+      clearTimeout(timer)
+      removeEventListener('online', wake)
+      resolve()
+    }
+    const timer = setTimeout(wake, milliseconds)
+    addEventListener('online', wake)
+  })
+}
+
 async function download(url: string, events: LoadEvents): Promise<Response | ArrayBuffer> {
   for (let delay = 250; ; delay = Math.min(delay * 2, 15_000)) {
     try {
@@ -27,10 +40,7 @@ async function download(url: string, events: LoadEvents): Promise<Response | Arr
       if (!url.startsWith('http')) throw failure(`${url} could not be read. Pass its bytes as the wasm option.`, cause)
     }
     events.delayed()
-    await new Promise((wake) => {
-      addEventListener('online', wake, { signal: AbortSignal.timeout(delay) })
-      setTimeout(wake, delay)
-    })
+    await pause(delay)
     if (!events.isWanted()) throw closed()
   }
 }

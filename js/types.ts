@@ -152,6 +152,8 @@ export interface Flight {
   signal: AbortSignal
   metadata?: unknown
   request: FlightRequest
+  /** A `fetch` for another client. It adds what `request` adds, and sees the failures that the client hides. */
+  fetch: typeof fetch
 }
 
 export type BatchWrite<T, TKey> = { id: string; key: TKey; metadata?: unknown } & (
@@ -163,14 +165,29 @@ export type BatchWrite<T, TKey> = { id: string; key: TKey; metadata?: unknown } 
 // biome-ignore lint/suspicious/noConfusingVoidType: a handler may have no return statement
 type Returns<T> = Awaitable<T | undefined | void>
 
+/** An object that has said how its request ended. A function, an observable and wretch's open chain have not. */
+type Finished = object & { call?: Data; subscribe?: Data; fetchError?: Data }
+
+/** Anything but a function. */
+type Data = string | number | bigint | boolean | null | undefined | (object & { apply?: undefined })
+
+/** A client's result, or a body around the row. Its `status` and `error` are not those of a row. */
+type Envelope = Error | { data: unknown } | { error: unknown } | { status: number } | { response: Response }
+
+/** The row, or a reply that may hold it or a failure. A flag or a status number could hide one. */
+type WriteReply<T> = T | (Finished & (Envelope | Partial<T>)) | null
+
+/** A delete or an action has no row to return, and its server may answer with any data. */
+type AnyReply = Finished | string | number | boolean | null
+
 export interface CollectionHandlers<T extends object = Row, TKey extends Key = Key> {
   /** May return the row that the server stored. Another key in it replaces a temp id. */
-  onInsert?: (write: Flight & { key: TKey; row: T }) => Returns<T | Response>
+  onInsert?: (write: Flight & { key: TKey; row: T }) => Returns<WriteReply<T>>
   /** May return the row that the server stored. */
-  onUpdate?: (write: Flight & { key: TKey; changes: Partial<T>; original: T }) => Returns<T | Response>
-  onDelete?: (write: Flight & { key: TKey; original: T }) => unknown
+  onUpdate?: (write: Flight & { key: TKey; changes: Partial<T>; original: T }) => Returns<WriteReply<T>>
+  onDelete?: (write: Flight & { key: TKey; original: T }) => Returns<AnyReply>
   /** Instead of the three. Returns nothing, or one result for each write. */
-  onBatch?: (writes: BatchWrite<T, TKey>[], flight: Flight) => Returns<(T | Error | undefined | null)[] | Response>
+  onBatch?: (writes: BatchWrite<T, TKey>[], flight: Flight) => Returns<readonly Returns<AnyReply>[] | WriteReply<T>>
   /** Default 100. */
   batchSize?: number
   /** `false` sends every write on its own. */
@@ -216,7 +233,7 @@ export interface OfflineActionOptions<TPayload> {
   /** Entries with the same Lane go one at a time. Default: one Lane for the name. */
   lane?: (payload: TPayload) => string
   onMutate: (payload: TPayload) => void
-  mutationFn: (payload: TPayload, flight: Flight) => unknown
+  mutationFn: (payload: TPayload, flight: Flight) => Returns<AnyReply>
 }
 
 export interface Outbox {

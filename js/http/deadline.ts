@@ -1,0 +1,26 @@
+const LONGEST_TIMER = 2 ** 31 - 1
+
+export interface Deadline {
+  signal: AbortSignal
+  /** Stops the timer and the listeners, once the request has ended. */
+  release(): void
+}
+
+/** Aborts with any of some signals, or after a time. Safari before 17.4 lacks the built-in ways to say so. */
+export function deadline(milliseconds: number, signals: AbortSignal[]): Deadline {
+  const controller = new AbortController()
+  const release = (): void => {
+    clearTimeout(timer)
+    for (const signal of signals) signal.removeEventListener('abort', follow)
+  }
+  const abort = (reason: unknown): void => {
+    release()
+    controller.abort(reason)
+  }
+  const follow = (): void => abort(signals.find(({ aborted }) => aborted)?.reason)
+  const expire = (): void => abort(new DOMException('The request timed out.', 'TimeoutError'))
+  const timer = setTimeout(expire, Math.min(milliseconds, LONGEST_TIMER))
+  for (const signal of signals) signal.addEventListener('abort', follow)
+  if (signals.some(({ aborted }) => aborted)) follow()
+  return { signal: controller.signal, release }
+}

@@ -1,0 +1,40 @@
+// `flight.fetch`: a fetch to hand to another client.
+import { header, peek } from './body.js'
+import type { Outgoing, Traffic } from './traffic.js'
+
+/** Replies that the client reads as they come, and that may never end. */
+const STREAMS = /event-stream|multipart|connect\+|grpc|ndjson|jsonl|json-seq/
+
+/** The copy is read before the client gets the reply: some clients abort as soon as they have read theirs. */
+async function read(response: Response, isWrite: boolean): Promise<unknown> {
+  const isStream = STREAMS.test(header(response.headers, 'content-type'))
+  return isWrite && !isStream ? peek(response) : undefined
+}
+
+/** A client that tries again makes its bytes anew, so they are compared as text with a character for each. */
+async function contentOf(request: Request | undefined, body: BodyInit | null | undefined): Promise<unknown> {
+  const content = body ?? (await request?.clone().arrayBuffer())
+  const isBytes = content instanceof ArrayBuffer || ArrayBuffer.isView(content)
+  return (isBytes ? new TextDecoder('latin1').decode(content) : content) || undefined
+}
+
+async function prepare(input: RequestInfo | URL, init: RequestInit = {}): Promise<Outgoing> {
+  const request = input instanceof Request ? input : undefined
+  const method = (init.method ?? request?.method ?? 'GET').toUpperCase()
+  const headers = new Headers(init.headers ?? request?.headers)
+  const signal = init.signal ?? request?.signal
+  return {
+    input,
+    init: { ...init, method, headers, signal },
+    content: await contentOf(request, init.body),
+    isWatched: true,
+    read,
+  }
+}
+
+export function createFetch(traffic: Traffic): typeof fetch {
+  return async (input, init) => {
+    const { response } = await traffic.send(prepare(input, init))
+    return response
+  }
+}
