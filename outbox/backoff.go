@@ -27,6 +27,7 @@ type history struct {
 	failures     int
 	serverErrors int
 	blindChecks  int
+	overtook     bool
 	// othersSucceed is set once a request that began after a failure has been answered,
 	// and failedAlone once the try that followed has failed too.
 	othersSucceed, failedAlone bool
@@ -39,6 +40,7 @@ func (h *history) count(o outcome) {
 		return
 	}
 	h.failures++
+	h.overtook = h.overtook || o.overtook
 	h.failedAlone = h.failedAlone || h.othersSucceed
 	if o.ownTrouble {
 		h.serverErrors++

@@ -72,8 +72,8 @@ func (d *drainer) nextFor(b *batch) (head *entry, inLine bool) {
 		return d.follower(b, b.last.lane(), b.last), true
 	}
 	if b.first.awaitsSecondTry() {
-		e := d.earliest(b.group.has)
-		if e == nil || !e.awaitsSecondTry() || d.routeOf(e) != b.from.route || d.tab.ledger.awaitsKey(e) {
+		e := d.nextSecondTry(b.group.has)
+		if e == nil || d.routeOf(e) != b.from.route || d.tab.ledger.awaitsKey(e) {
 			return nil, false
 		}
 		b.taken = append(b.taken, e)
@@ -98,7 +98,7 @@ func (d *drainer) follower(b *batch, queue slot, last *entry) (next *entry) {
 	t.ledger.index.after(queue, last.order, func(p place) bool {
 		e := p.entry
 		idle := e.flight == nil || e.flight.batch == (ID{}) && d.isIdle(e.flight)
-		inTurn := !e.awaitsSecondTry() || b.first.awaitsSecondTry() && d.earliestOrder(b.group.has) >= e.order
+		inTurn := !e.awaitsSecondTry() || d.earliest(underWay, b.group.has).order > e.overtookAt
 		if idle && inTurn && !e.isAction() && canSend(t.handlers, t.config.Version, e) &&
 			d.blockerOf(e, b.group.has) == nil && !t.ledger.awaitsKey(e) {
 			next = e

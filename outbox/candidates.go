@@ -121,14 +121,14 @@ func (d *drainer) routeOf(e *entry) *route {
 
 // scan starts afresh from the ledger.
 func (d *drainer) scan() {
-	d.stuck, d.unsettled = nil, nil
+	d.stuck, d.unsettled = nil, [2]entryHeap{}
 	for _, r := range d.routes {
 		for i := range r.tiers {
 			r.tiers[i].entryHeap = nil
 		}
 	}
 	for _, e := range d.tab.ledger.sorted() {
-		e.candidate, e.tracked, e.parked = 0, 0, nil
+		e.candidate, e.tracked, e.parked = 0, [2]uint64{}, nil
 		d.consider(e)
 	}
 	d.abortDropped()
@@ -203,7 +203,7 @@ func (d *drainer) canGo(e *entry) bool {
 	if !e.queued || d.tab.ledger.index.first(e.lane()) != e || e.flight != nil && !d.isIdle(e.flight) {
 		return false
 	}
-	return !d.isHeldUp(e, nothingAlong) && (!e.awaitsSecondTry() || d.earliest(nothingAlong) == e)
+	return !d.isHeldUp(e, nothingAlong) && (!e.awaitsSecondTry() || d.nextSecondTry(nothingAlong) == e)
 }
 
 // isHeldUp tells whether an Entry lacks a handler or waits for another. It is then considered again when that changes.

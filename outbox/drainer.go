@@ -21,7 +21,7 @@ type drainer struct {
 
 	routes       []*route
 	stuck        []*entry // Lane heads that this tab cannot send
-	unsettled    entryHeap
+	unsettled    [2]entryHeap
 	turns        uint64 // ranks the failing
 	vacated      []slot
 	sealingAhead bool
@@ -181,14 +181,13 @@ func (d *drainer) send(op *launch) {
 	out := Request{Number: r.number, ID: op.batch, Batch: r.batch}
 	for _, id := range r.flights {
 		f := t.ledger.flights[id]
-		d.track(f.head())
 		out.Flights = append(out.Flights, f.view(t.env.Values))
 		out.Attempt = max(out.Attempt, f.head().attempts+1)
 		if !r.batch {
 			out.ID, out.Refused = id, slices.Clone(f.refused)
 		}
 	}
-	r.earliest = d.earliestOrder(nothingAlong)
+	r.earliest = d.earliestBeside(r)
 	t.set(&r.alarm, hangTime, func() { d.hang(r) })
 	d.air = append(d.air, r)
 	t.out.Requests = append(t.out.Requests, out)

@@ -125,22 +125,23 @@ type entry struct {
 	order    uint64
 	attempts int
 	tries    int
-	overtook bool     // it has been refused ahead of its turn, and gets one more try
-	failure  *Failure // the last one; the Entry has failed only if failedAt is set
-	failedAt uint64   // a Seq
-	group    ID       // the first of the Entries that failed as one
-	cause    ID       // the Entry that it failed with or because of, which only format 1 goes by
-	flight   *flight
+	// overtookAt is set once it has been refused ahead of its turn: the order of that Flight's last member.
+	overtookAt uint64
+	failure    *Failure // the last one; the Entry has failed only if failedAt is set
+	failedAt   uint64   // a Seq
+	group      ID       // the first of the Entries that failed as one
+	cause      ID       // the Entry that it failed with or because of, which only format 1 goes by
+	flight     *flight
 
 	// The rest is this tab's own, and is not stored.
 	queued    bool
-	shown     []Write  // Writes in this tab's version
-	candidate uint64   // the order under which the Drainer will look at it
-	tracked   uint64   // the order under which the Drainer counts it as unsettled
-	parked    []*entry // the Drainer looks at these again when it leaves the queue
-	caravan   *caravan // the last that it was put in
-	viewers   []*entry // listed as waiting for it
-	changed   bool     // to be listed again
+	shown     []Write   // Writes in this tab's version
+	candidate uint64    // the order under which the Drainer will look at it
+	tracked   [2]uint64 // the order under which the Drainer counts it as unsettled
+	parked    []*entry  // the Drainer looks at these again when it leaves the queue
+	caravan   *caravan  // the last that it was put in
+	viewers   []*entry  // listed as waiting for it
+	changed   bool      // to be listed again
 }
 
 func (e *entry) isAction() bool { return e.Action != "" }
@@ -227,3 +228,5 @@ func (f *flight) op() fold.Op {
 }
 
 func (f *flight) head() *entry { return f.members[0] }
+
+func (f *flight) last() *entry { return f.members[len(f.members)-1] }

@@ -171,10 +171,15 @@ func (d *drainer) offerLead(m *message) {
 	if d.breaker.isOpen() || len(d.backOffs) > 0 {
 		tenure = 10 * time.Second
 	}
+	age := t.env.Clock.Now().Sub(d.since).Abs()
+	if d.heir != (ID{}) || !d.confirmed || m.version < t.config.Version || len(d.taken)+len(d.backOffs) > 0 && age < tenure {
+		return
+	}
+	// A tab that could only send failing writes waits longer, so that one with healthy writes comes first.
 	d.stuck = slices.DeleteFunc(d.stuck, func(e *entry) bool { return !e.queued })
-	if d.heir != (ID{}) || !d.confirmed || m.version < t.config.Version ||
-		len(d.taken)+len(d.backOffs) > 0 && t.env.Clock.Now().Sub(d.since).Abs() < tenure ||
-		!slices.ContainsFunc(d.stuck, func(e *entry) bool { return canSend(m.handlers, m.version, e) }) {
+	if !slices.ContainsFunc(d.stuck, func(e *entry) bool {
+		return canSend(m.handlers, m.version, e) && d.blockerOf(e, nothingAlong) == nil && (!e.isFailing() || age > 2*tenure)
+	}) {
 		return
 	}
 	d.heir = m.from

@@ -44,6 +44,8 @@ type observer interface {
 	left(e *entry)
 	// steppedAside is told when a queued Entry stops holding up some of those behind it.
 	steppedAside(e *entry)
+	// reopened is told when a queued Entry's Flight is unsealed.
+	reopened(e *entry)
 	// altered is told of any other change to an Entry.
 	altered(e *entry)
 	// moved is told when keys in a queued Entry change, with its Writes as shown before.

@@ -109,7 +109,7 @@ func (l *ledger) requeue(e *entry) {
 	l.clearFailure(e)
 	e.failure, e.failedAt = nil, 0
 	e.cause, e.group = ID{}, ID{}
-	e.attempts, e.overtook = 0, false
+	e.attempts, e.overtookAt = 0, 0
 	l.aliases.follow(e, l.values)
 	l.lastOrder++
 	e.order = l.lastOrder

@@ -69,6 +69,12 @@ func (t *Tab) steppedAside(e *entry) {
 	e.viewers, e.parked = nil, nil
 }
 
+func (t *Tab) reopened(e *entry) {
+	if t.drainer != nil {
+		t.drainer.consider(e)
+	}
+}
+
 func (t *Tab) altered(e *entry) {
 	if t.view.listing && !e.changed {
 		e.changed = true

@@ -267,3 +267,17 @@ func TestSecondTriesGoInOneBatch(t *testing.T) {
 	tab.wantEnd(tab.insert(1, 3), outbox.CodeRejected, time.Second)
 	s.wantSent("9 1+2+3", "1+2+3")
 }
+
+func TestAFoldThatOvertookAnotherWriteGetsOneMoreTry(t *testing.T) {
+	s := newScript(t)
+	s.backend = refuseOnce(&outbox.Problem{Status: 409}, todoID(1))
+	tab := s.open(outbox.Config{})
+	all := tab.submit(
+		fake.Draft(fold.Update, todoID(1), fake.Row{"done": "yes"}),
+		outbox.Draft{Writes: []outbox.Write{{RowID: todoID(2), Op: fold.Update, Value: fake.Row{}}}, Solo: true},
+		fake.Draft(fold.Delete, todoID(2), nil),
+		fake.Draft(fold.Update, todoID(1), fake.Row{"name": "that of the second"}),
+	)
+	tab.wantEnd(all, delivered, time.Second)
+	s.wantSent("1 2", "2", "1")
+}

@@ -86,7 +86,9 @@ type outcome struct {
 	ownTrouble bool
 	// unknown says that the server may have applied the write.
 	unknown bool
-	failure *Failure
+	// overtook says that the server may replay, to a later try, a refusal that came of overtaking.
+	overtook bool
+	failure  *Failure
 }
 
 // judge decides what a try means. No other code does.
@@ -153,11 +155,12 @@ func (t try) mayBeThere() bool {
 
 func (t try) held(blocked Blocked) outcome {
 	p := t.problem
-	turnedAway := p.Status == 401 || p.Status == 425 || p.Status == 429
+	turnedAway := p.Status == 429 || p.Status == 425 || t.isPlainRefusal() && !t.isTemporary()
 	return outcome{
 		verdict:    verdictHeld,
 		blocked:    blocked,
 		ownTrouble: p.Status == 500 && blocked == BlockedUnreachable,
+		overtook:   t.overtook && t.isPlainRefusal(),
 		unknown:    !turnedAway || p.Partial,
 		failure:    &Failure{Code: Code(blocked.String()), Message: p.Message, Cause: p.stored()},
 	}

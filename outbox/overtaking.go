@@ -3,50 +3,88 @@ package outbox
 import (
 	"container/heap"
 	"math"
+	"slices"
 )
 
 // Writes to different rows go in parallel, and one may need another in a way that no value
-// shows, as when a unique name moves between rows. So a write that is refused while an
-// earlier one is unsettled gets a second try, once it is the earliest itself.
+// shows, as when a unique name moves between rows. So a Flight that is refused while an Entry
+// earlier than its last is unsettled gets a second try, once there is no such Entry left.
 
-// track counts an Entry among the unsettled, until earliest finds that it no longer is.
+// The Drainer has two heaps of the Lane heads that are worth waiting for. They may hold others too, until those reach the top.
+const (
+	underWay = iota
+	deferred // until its second try
+)
+
+func (e *entry) awaitsSecondTry() bool { return e.overtookAt != 0 && e.flight == nil }
+
+// standing returns an Entry's heap, and its rank there.
+func (e *entry) standing() (kind int, rank uint64) {
+	if e.awaitsSecondTry() {
+		return deferred, e.overtookAt
+	}
+	return underWay, e.order
+}
+
 func (d *drainer) track(e *entry) {
-	if e.tracked != e.order {
-		e.tracked = e.order
-		d.unsettled.add(e, e.order)
+	if kind, rank := e.standing(); e.tracked[kind] != e.order {
+		e.tracked[kind] = e.order
+		d.unsettled[kind].add(e, rank)
 	}
 }
 
-// earliest returns the first Entry that is worth waiting for, leaving out those that
-// go along. One that is failing, or that waits for such a one or for a handler, is not.
-func (d *drainer) earliest(along func(*entry) bool) *entry {
-	for len(d.unsettled) > 0 {
-		top := d.unsettled[0]
+// earliest returns the first Entry of a kind, or none with the highest rank. It passes over those that go
+// along, which must be tracked again, and those that are failing or wait for a handler or another Entry.
+func (d *drainer) earliest(kind int, along func(*entry) bool) ranked {
+	h := &d.unsettled[kind]
+	for len(*h) > 0 {
+		top := (*h)[0]
 		e := top.entry
-		if top.order == e.order && e.queued && !e.isFailing() && !along(e) && (d.isTaken(e) || !d.isHeldUp(e, along)) {
-			return e
+		now, _ := e.standing()
+		current := top.order == e.order && e.queued && now == kind
+		if current && !e.isFailing() && !along(e) && (d.isTaken(e) || !d.isHeldUp(e, along)) {
+			return top
 		}
-		if e.tracked == top.order {
-			e.tracked = 0
+		if e.tracked[kind] == top.order {
+			e.tracked[kind] = 0
 		}
-		heap.Pop(&d.unsettled)
+		heap.Pop(h)
 	}
-	return nil
-}
-
-func (d *drainer) earliestOrder(along func(*entry) bool) uint64 {
-	if e := d.earliest(along); e != nil {
-		return e.order
-	}
-	return math.MaxUint64
+	return ranked{order: math.MaxUint64, rank: math.MaxUint64}
 }
 
 func (d *drainer) isTaken(e *entry) bool { return e.flight != nil && d.taken[e.flight.id] }
 
-func (e *entry) awaitsSecondTry() bool { return e.overtook && e.flight == nil }
-
-func (d *drainer) considerSecondTry() {
-	if e := d.earliest(nothingAlong); e != nil && e.awaitsSecondTry() {
-		d.consider(e)
+// earliestBeside returns the order of the first unsettled Entry that is not in a request.
+func (d *drainer) earliestBeside(r *request) uint64 {
+	inRequest := func(e *entry) bool { return e.flight != nil && slices.Contains(r.flights, e.flight.id) }
+	order := min(d.earliest(underWay, inRequest).order, d.earliest(deferred, inRequest).order)
+	for _, id := range r.flights {
+		d.track(d.tab.ledger.flights[id].head())
 	}
+	return order
+}
+
+// overtook tells whether one of a request's Flights may have reached the server ahead of its turn.
+func (d *drainer) overtook(r *request, f *flight) bool {
+	earliest, last := r.earliest, f.last().order
+	for _, id := range r.flights {
+		switch other := d.pendingFlight(id); {
+		case other == nil || other == f:
+		case r.reply.Problem != nil: // a batch that is refused as a whole counts as one
+			last = max(last, other.last().order)
+		case other.head().order < last: // onBatch may send its writes in parallel
+			return true
+		}
+	}
+	return earliest < last
+}
+
+// nextSecondTry returns the Entry whose second try is due, if there is one.
+func (d *drainer) nextSecondTry(along func(*entry) bool) *entry {
+	next := d.earliest(deferred, along)
+	if next.entry == nil || d.earliest(underWay, along).order < next.rank {
+		return nil
+	}
+	return next.entry
 }

@@ -40,7 +40,7 @@ func (d *drainer) plan() *plan {
 	if p.backlog < len(d.backlog) {
 		return p
 	}
-	d.considerSecondTry()
+	d.consider(d.nextSecondTry(nothingAlong))
 	for size := 0; size < settleLimit && d.room() > 0; {
 		chosen := d.choose()
 		if chosen.head == nil {
@@ -93,7 +93,7 @@ func (d *drainer) sealRun(head *entry, handler Handler, group *caravan) (s seal,
 	t := d.tab
 	if f := head.flight; f != nil {
 		group.add(f.members...)
-		return f.seal(), f.members[len(f.members)-1], true
+		return f.seal(), f.last(), true
 	}
 	s, last = t.sealOf(head), head
 	if group.add(head); !head.foldable() {
@@ -103,6 +103,8 @@ func (d *drainer) sealRun(head *entry, handler Handler, group *caravan) (s seal,
 	t.ledger.index.after(head.lane(), head.order, func(p place) bool {
 		e := p.entry
 		folded, folds := foldOnto(head, op, e)
+		// A later write would take a second try ahead of its turn again.
+		folds = folds && e.overtookAt == head.overtookAt
 		// If the server has the row already, its delete is not for nothing.
 		if !folds || e.flight != nil || e.version != head.version || !handler.takes(folded) ||
 			folded == fold.Nothing && t.replica.row(head.Writes[0].RowID) != nil || t.ledger.blocker(e, group.has) != nil ||

@@ -20,7 +20,7 @@ type request struct {
 	number  uint64
 	flights []ID
 	batch   bool
-	// earliest is the order of the first unsettled Entry at its start.
+	// earliest is the order of the first other Entry that was unsettled at its start.
 	earliest uint64
 	hung     bool
 	alarm    alarm
@@ -81,15 +81,11 @@ func (d *drainer) tryOf(r *request, i int, f *flight) try {
 	}
 	t, head := d.tab, f.head()
 	handler, _ := handlerFor(t.handlers, head)
-	// A batch that is refused as a whole has not overtaken its own members.
-	first := head
-	if r.reply.Problem != nil {
-		first = d.firstLeft(r).head()
-	}
+	past := d.historyOf(f.id)
 	found := try{
 		problem: problem, op: f.op(), tempKey: !head.isAction() && isTemp(head.Writes[0].Key),
-		canCheck: handler.Checks, blindChecks: d.historyOf(f.id).blindChecks,
-		afterUnknown: f.unknown, migrated: f.migrated, overtook: r.earliest < first.order && !head.overtook,
+		canCheck: handler.Checks, blindChecks: past.blindChecks,
+		afterUnknown: f.unknown, migrated: f.migrated, overtook: head.overtookAt == 0 && (past.overtook || d.overtook(r, f)),
 		inBatch: r.batch, attemptsLeft: head.attempts+1 < t.config.MaxAttempts,
 		offline: !t.isOnline(), doubtsOffline: t.config.DoubtOffline,
 	}

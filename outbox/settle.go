@@ -110,7 +110,9 @@ func (l *ledger) settleUndelivered(f *flight, r *result, h *header) {
 		if r.verdict >= verdictAgain && r.verdict <= verdictRefused {
 			member.attempts++
 		}
-		member.overtook = member.overtook || r.verdict == verdictOvertook
+		if r.verdict == verdictOvertook {
+			member.overtookAt = f.last().order
+		}
 		l.observer.altered(member)
 	}
 	switch r.verdict {
@@ -118,9 +120,8 @@ func (l *ledger) settleUndelivered(f *flight, r *result, h *header) {
 		f.countTries(-1)
 	case verdictOvertook:
 		l.unseal(f)
-		if head := f.head(); f.failing {
-			l.slots(head, l.index.join) // only a Flight steps aside
-		}
+		l.slots(f.head(), l.index.join) // it may have stepped aside, which only a Flight does
+		l.observer.reopened(f.head())
 	case verdictFailed:
 		l.fail(h, casualty{entry: f.head(), failure: r.failure})
 	case verdictRefused:

@@ -102,7 +102,7 @@ func (op *restoreEntry) code(c *codec) {
 	}
 	if c.format > 1 {
 		c.int(&e.tries)
-		c.flags(&e.overtook)
+		c.uint(&e.overtookAt)
 		c.uint(&e.original.seenAt)
 		c.uint(&e.original.movedAt)
 	}

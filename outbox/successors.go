@@ -26,7 +26,7 @@ func (d *drainer) launchSuccessors(p *plan) {
 	slices.SortFunc(successors, byOrder)
 	for _, e := range slices.Compact(successors) {
 		// An update or a delete is sealed with its row as confirmed, which may be about to change.
-		if d.room() == 0 || !e.queued || e.flight != nil || e.overtook || e.isEdit() {
+		if d.room() == 0 || !e.queued || e.flight != nil || e.awaitsSecondTry() || e.isEdit() {
 			continue
 		}
 		handler, _ := handlerFor(t.handlers, e)

@@ -145,7 +145,10 @@ func (t *tab) checkNoFlicker(update outbox.CollectionUpdate) {
 		inserts, upset := 0, false
 		for _, x := range a.writes {
 			if serverID(x.row) == serverID(id) {
-				if upset = upset || x.op == fold.Delete || x.hasFailed || x.state == rolledBack; x.op == fold.Insert {
+				// A write whose commit got no answer is rolled back in the Update that reports it as lost.
+				mayBeLost := x.state == unsaved && t.unsure
+				upset = upset || x.op == fold.Delete || x.hasFailed || x.state == rolledBack || mayBeLost
+				if x.op == fold.Insert {
 					inserts++
 				}
 			}

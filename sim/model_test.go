@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 
@@ -42,15 +43,24 @@ type write struct {
 	storedAt int // by the count of the account's commits
 	goneAt   int
 	flying   bool
+	flight   outbox.ID
 	mates    []*write // its latest Flight
 	applied  bool
 	// What the handler came back with, at any try.
 	returned, threw bool
 	returnedTo      []*tab // since it last failed
-	retried         bool
-	hasFailed       bool
-	discardAsked    bool
-	mayBeCancelled  bool
+	setbacks        int    // tries that left it pending
+	// hungIn is the tab whose handler for it never settles.
+	hungIn         *tab
+	hungRequest    uint64
+	behindStuck    bool
+	freesName      bool
+	refusedWith    int
+	retried        bool
+	hasFailed      bool
+	discardAsked   bool
+	forced         bool
+	mayBeCancelled bool
 }
 
 func (x *write) String() string {
@@ -60,6 +70,8 @@ func (x *write) String() string {
 func (x *write) isStored() bool { return x.state == queued || x.state == failed }
 
 func isToBeDiscarded(x *write) bool { return x.discardAsked }
+
+func isForced(x *write) bool { return x.forced }
 
 // anyMate tells whether something holds for the write, or for one that it is sealed with.
 func (x *write) anyMate(holds func(*write) bool) bool {
@@ -91,7 +103,7 @@ type account struct {
 
 func newAccount(w *world, user string) *account {
 	return &account{
-		world: w, user: user, server: newServer(w.oneIn(2), w.oneIn(2)),
+		world: w, user: user, server: newServer(w.oneIn(2), w.oneIn(2), w.oneIn(2)),
 		byID: map[outbox.ID]*write{}, bodies: map[outbox.ID][]outbox.FlightView{},
 	}
 }
@@ -132,17 +144,20 @@ func (a *account) committed(by *tab, record outbox.Record) {
 		}
 		a.world.log("    %v flying=%v order=%d", x, x.flying, x.order)
 	}
+	a.noteForcedMates(removed)
 	for _, id := range removed {
 		if x := a.byID[id]; x != nil && x.goneAt != 0 {
 			continue // a tab that reads the log again says so again
 		}
 		x := a.find(id)
+		// A write may be forced out between its reply and the commit that names its Flight as delivered.
+		settled := !x.anyMate(isForced) || settles(record, x.flight)
 		switch {
 		// One tab may discard a write whose reply went to another, which had been deposed.
-		case x.state == queued && x.applied && x.returned && (slices.Contains(x.returnedTo, by) || !x.anyMate(isToBeDiscarded)):
+		case x.state == queued && x.applied && x.returned && settled && (slices.Contains(x.returnedTo, by) || !x.anyMate(isToBeDiscarded)):
 			x.state, leaderly = delivered, true
 		case x.anyMate(isToBeDiscarded):
-			if x.state == queued && x.applied && !x.threw && !a.explains(x, outbox.CodeVersion) {
+			if x.state == queued && x.applied && !x.threw && !x.anyMate(isForced) && !a.explains(x, outbox.CodeVersion) {
 				violated("applied once or reported", "%v was discarded although the server has it", x)
 			}
 			x.state, x.hasFailed = discarded, true
@@ -167,6 +182,23 @@ func (a *account) committed(by *tab, record outbox.Record) {
 	}
 	if leaderly && by.Status.Leader && by.ledAt < a.latestLead {
 		violated("one leader", "a commit of %v counted after it was deposed", by)
+	}
+}
+
+// settles tells whether a record names a Flight as delivered: its id, verdict 0 and no Failure, other than in a launch.
+func settles(record outbox.Record, flight outbox.ID) bool {
+	named := append(flight[:], 0, 0)
+	return bytes.Count(record.Head, named) > bytes.Count(record.Head, append([]byte{3, 1}, named...))
+}
+
+// noteForcedMates covers a Flight that is forced out after its launch, and before its request shows its members.
+func (a *account) noteForcedMates(removed []outbox.ID) {
+	for _, id := range removed {
+		for _, other := range removed {
+			if x, y := a.byID[id], a.byID[other]; x != nil && y != nil && y.forced && serverID(x.row) == serverID(y.row) {
+				x.mates = append(slices.Clip(x.mates), y)
+			}
+		}
 	}
 }
 
@@ -213,14 +245,14 @@ func (a *account) explains(x *write, code outbox.Code) bool {
 	case outbox.CodeRejected:
 		return x.threw
 	case outbox.CodeDiscarded:
-		return x.discardAsked
+		return x.discardAsked || x.anyMate(isForced)
 	case outbox.CodeVersion:
 		return x.anyMate(func(y *write) bool { return y.version < a.world.version && resistsMigration(y.value) })
 	case outbox.CodeDependency:
 		return x.anyMate(func(y *write) bool {
 			return a.has(func(insert *write) bool {
 				return insert != y && insert.op == fold.Insert && (insert.hasFailed || insert.state == rolledBack) &&
-					(serverID(insert.row) == serverID(y.row) || slices.Contains(y.mentions, insert.row.Key))
+					(serverID(insert.row) == serverID(y.row) || slices.ContainsFunc(y.mentions, func(key string) bool { return serverKey(key) == serverKey(insert.row.Key) }))
 			})
 		})
 	}
@@ -253,11 +285,49 @@ func (a *account) mustFollow(x, ahead *write) bool {
 		}
 		return one == other || serverKey(one) == serverKey(other) && a.aliasAt(one) != 0 && a.aliasAt(one) < x.storedAt
 	}
-	mentions := func(y *write, key string) bool {
-		return slices.ContainsFunc(y.mentions, func(mention string) bool { return same(mention, key) })
+	// An insert that keeps failing may be passed.
+	numbered := x.isNumbered() && ahead.isNumbered() && ahead.setbacks < 3 && ahead.hungIn == nil
+	return numbered || related(x, ahead, same)
+}
+
+func (x *write) isNumbered() bool { return x.op == fold.Insert && isTemp(x.row.Key) }
+
+// related tells whether the order of two writes matters, given when two keys are the same.
+func related(x, ahead *write, same func(one, other string) bool) bool {
+	mentions := func(y *write, keys ...string) bool {
+		return slices.ContainsFunc(y.mentions, func(mention string) bool {
+			return slices.ContainsFunc(keys, func(key string) bool { return same(mention, key) })
+		})
 	}
+	eitherIsAction := x.action != "" || ahead.action != ""
 	return x.lane != "" && x.lane == ahead.lane || same(x.row.Key, ahead.row.Key) ||
-		ahead.op == fold.Insert && mentions(x, ahead.row.Key) || x.op == fold.Delete && mentions(ahead, x.row.Key)
+		ahead.op == fold.Insert && mentions(x, ahead.row.Key) || x.op == fold.Delete && mentions(ahead, x.row.Key) ||
+		eitherIsAction && x.row.Collection == ahead.row.Collection || mentions(x, ahead.inPayload()...) || mentions(ahead, x.inPayload()...)
+}
+
+// isStuck tells whether a write can never be delivered as things stand.
+func (x *write) isStuck() bool {
+	t := x.hungIn
+	return x.anyMate(func(y *write) bool { return y.isStored() && isPoisoned(y.value) }) || isPoisoned(x.value) ||
+		t != nil && !t.Crashed && !t.air[x.hungRequest].IsZero()
+}
+
+// healthy returns the queued writes that are not stuck, and that no order holds behind one that is.
+func (a *account) healthy() (found []*write) {
+	var held []*write
+	for _, x := range a.inState(queued) {
+		behind := func(ahead *write) bool {
+			return x.isNumbered() && ahead.isNumbered() && (!ahead.isStuck() || ahead.behindStuck) ||
+				related(x, ahead, func(one, other string) bool { return serverKey(one) == serverKey(other) })
+		}
+		x.behindStuck = slices.ContainsFunc(held, behind)
+		if x.isStuck() || x.behindStuck {
+			held = append(held, x)
+		} else {
+			found = append(found, x)
+		}
+	}
+	return found
 }
 
 // wipe follows a reset, or the clearing of the site's data.

@@ -19,17 +19,18 @@ var (
 		{Name: "Error", Message: "unavailable", Status: 503, RetryAfter: 2 * time.Second},
 		{Name: "Error", Message: "signed out", Status: 401},
 	}
-	handlerBug = &outbox.Problem{Name: "TypeError", Message: "row is undefined"}
+	serverError = &outbox.Problem{Name: "Error", Message: "a fault of the server", Status: 500}
+	handlerBug  = &outbox.Problem{Name: "TypeError", Message: "row is undefined"}
 )
 
 // send plays a handler. A request may reach the server late, or never, whatever the handler is told.
 func (t *tab) send(request outbox.Request) {
 	w, a := t.world, t.account
 	members := t.checkRequest(request)
-	t.air[request.Number] = true
+	t.air[request.Number] = w.Now()
 	land := func(reply outbox.Reply) {
 		t.After(w.hop(), func() {
-			if !t.air[request.Number] {
+			if t.air[request.Number].IsZero() {
 				return
 			}
 			delete(t.air, request.Number)
@@ -42,7 +43,11 @@ func (t *tab) send(request outbox.Request) {
 					if problem == nil {
 						x.returned, x.returnedTo = true, append(x.returnedTo, t)
 					}
-					x.threw = x.threw || problem != nil && !slices.Contains(networkErrors, problem)
+					if problem == serverError || slices.Contains(networkErrors, problem) {
+						x.setbacks++
+					} else if problem != nil {
+						x.threw, x.refusedWith = true, problem.Status
+					}
 				}
 			}
 			w.log("%v lands %v: %v", t, members, reply.Problem)
@@ -50,6 +55,13 @@ func (t *tab) send(request outbox.Request) {
 		})
 	}
 
+	if w.strikes(hungHandlers) {
+		w.seen["hung handler"]++
+		land = func(outbox.Reply) {}
+		for _, x := range slices.Concat(members...) {
+			x.hungIn, x.hungRequest = t, request.Number
+		}
+	}
 	var mishap *outbox.Problem
 	if w.strikes(lostRequests) {
 		mishap = pick(w, networkErrors)
@@ -65,6 +77,12 @@ func (t *tab) send(request outbox.Request) {
 	}
 	w.After(delay, func() {
 		var reply outbox.Reply
+		if a.server.atomicBatches && slices.ContainsFunc(request.Flights, func(f outbox.FlightView) bool { return isPoisoned(fake.RowOf(f.Value)) }) {
+			if mishap == nil {
+				land(outbox.Reply{Problem: serverError})
+			}
+			return
+		}
 		for i, flight := range request.Flights {
 			reply.Results = append(reply.Results, a.serve(flight, members[i]))
 		}
@@ -80,6 +98,9 @@ func (t *tab) send(request outbox.Request) {
 func (a *account) serve(flight outbox.FlightView, members []*write) outbox.Result {
 	result, applied := a.server.serve(flight, a.world.strikes(refusals))
 	a.world.log("server: %v applied=%v %v", members, applied, result.Problem)
+	if result.Problem != nil {
+		a.world.seen["answered "+strconv.Itoa(result.Problem.Status)]++
+	}
 	for _, x := range members {
 		if applied && x.applied {
 			violated("applied once or reported", "%v was applied twice", x)
@@ -103,7 +124,13 @@ func (t *tab) checkRequest(request outbox.Request) (members [][]*write) {
 	if t.last.otherUser && !t.Busy || w.current != nil && w.current != a && w.Elapsed()-w.switchedAt > staleness<<t.slowCalls {
 		violated("sent as its own user", "%v sent %v after the switch", t, members)
 	}
-	if len(t.air) >= t.Config.Concurrency {
+	running := 0
+	for _, since := range t.air {
+		if w.Now().Sub(since) < time.Minute {
+			running++
+		}
+	}
+	if running >= t.Config.Concurrency {
 		violated("concurrency", "%v has over %d requests in the air", t, t.Config.Concurrency)
 	}
 	if request.Batch {
@@ -114,7 +141,7 @@ func (t *tab) checkRequest(request outbox.Request) (members [][]*write) {
 		a.checkSameBody(flight.ID, request.Flights[i:i+1])
 		t.checkBody(flight, members[i])
 		for n, x := range members[i] {
-			x.mates = members[i]
+			x.flight, x.mates = flight.ID, members[i]
 			// A deposed leader may repeat a Flight that has since been put back at the tail.
 			if !x.retried || t.last.commits == a.commits && !t.Busy {
 				a.checkOrder(x, slices.Concat(slices.Concat(members[:i]...), members[i][:n]))

@@ -11,7 +11,8 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/sim/fake"
 )
 
-// Lists can have temp ids. Items refer to a list. Notes are ordered, and may refer to one.
+// Lists can have temp ids. Items refer to a list, may have lines that refer to another, and have unique names.
+// Notes are ordered, and may refer to one.
 const (
 	lists = "lists"
 	items = "items"
@@ -30,10 +31,7 @@ func isTemp(key string) bool { return strings.HasPrefix(key, `"temp_`) }
 
 // serverKey returns the key that the server has given, or will give, to a row.
 func serverKey(key string) string {
-	if isTemp(key) {
-		return `"server_` + key[len(`"temp_`):]
-	}
-	return key
+	return strings.Replace(key, `"temp_`, `"server_`, 1)
 }
 
 func serverID(id outbox.RowID) outbox.RowID {
@@ -74,22 +72,47 @@ func keysOf[V any](rows map[outbox.RowID]V, collection string) (keys []string) {
 	return keys
 }
 
-// apply makes a change if the foreign keys allow it, and otherwise returns an HTTP status.
-func (t table) apply(op fold.Op, id outbox.RowID, value fake.Row) (status int) {
-	if list := value["list"]; list != "" && t[outbox.RowID{Collection: lists, Key: list}] == nil {
-		return 422
+// references returns the keys of the lists that a row refers to.
+func references(row fake.Row) []string {
+	if row["list"] == "" && row["lines"] == "" {
+		return nil
 	}
-	switch {
+	return fake.Row{"list": row["list"], "lines": row["lines"]}.Keys()
+}
+
+// holderOf returns the key of the item that has a name, if one has.
+func (t table) holderOf(name string) string {
+	for id, row := range t {
+		if row["name"] == name && name != "" {
+			return id.Key
+		}
+	}
+	return ""
+}
+
+// statusNameTaken is given for nothing else.
+const statusNameTaken = 400
+
+// apply makes a change if the constraints allow it, and otherwise returns an HTTP status.
+func (t table) apply(op fold.Op, id outbox.RowID, value fake.Row) (status int) {
+	for _, list := range references(value) {
+		if t[outbox.RowID{Collection: lists, Key: list}] == nil {
+			return 422
+		}
+	}
+	switch holder := t.holderOf(value["name"]); {
 	case op == fold.Insert && t[id] != nil:
 		return 409
 	case op == fold.Update && t[id] == nil:
 		return 404
+	case holder != "" && holder != id.Key:
+		return statusNameTaken
 	case op != fold.Delete:
 		t[id] = t[id].With(value)
 		return 0
 	}
 	for _, row := range t {
-		if row["list"] == id.Key {
+		if slices.Contains(references(row), id.Key) {
 			return 409
 		}
 	}
@@ -105,18 +128,23 @@ type server struct {
 	doubtful map[outbox.RowID]bool
 	// terse makes it return a row only where it gave the key.
 	terse bool
+	// atomicBatches makes one poisoned write fail its whole batch.
+	atomicBatches bool
 	// versioned makes it tell each row's stamp.
 	versioned bool
 	stamps    map[outbox.RowID]int
 	clock     int
 }
 
-func newServer(terse, versioned bool) *server {
+func newServer(terse, versioned, atomicBatches bool) *server {
 	return &server{
 		rows: table{}, answers: map[outbox.ID]outbox.Result{}, doubtful: map[outbox.RowID]bool{},
-		stamps: map[outbox.RowID]int{}, terse: terse, versioned: versioned,
+		stamps: map[outbox.RowID]int{}, terse: terse, versioned: versioned, atomicBatches: atomicBatches,
 	}
 }
+
+// isPoisoned tells whether the server answers a write with 500, however often it is sent.
+func isPoisoned(value fake.Row) bool { return value["poison"] != "" }
 
 // change returns what a Flight asks of the server.
 func change(f outbox.FlightView) (fold.Op, outbox.RowID, fake.Row) {
@@ -136,6 +164,9 @@ func (s *server) serve(f outbox.FlightView, forbidden bool) (result outbox.Resul
 	if result, seen := s.answers[f.ID]; seen {
 		s.doubtful[serverID(id)] = true
 		return result, false
+	}
+	if isPoisoned(value) {
+		return outbox.Result{Problem: serverError}, false
 	}
 	assigns := op == fold.Insert && isTemp(id.Key)
 	if assigns {

@@ -31,7 +31,7 @@ func simulate(w *world) {
 }
 
 func (w *world) awaitCalm() {
-	w.Until(time.Minute, func() bool { return !slices.ContainsFunc(w.tabs, func(t *tab) bool { return t.Hung || t.Busy }) })
+	w.Until(5*time.Minute, func() bool { return !slices.ContainsFunc(w.tabs, func(t *tab) bool { return t.Hung || t.Busy }) })
 }
 
 // drain brings a user back, in a new tab, and checks where everything ends up.
@@ -47,7 +47,35 @@ func (w *world) drain(a *account) {
 		return slices.DeleteFunc(slices.Clone(w.tabs), func(t *tab) bool { return t.account != a })
 	}
 	commits := a.commits
+	// Writes that can never be delivered must hold up no others. Then the user forces them out.
+	passStuck := func() {
+		healthyLeft := func() bool {
+			if w.current != a {
+				fresh.Claim(fresh.await("Claim", nil))
+			}
+			return a.healthy() != nil || !fresh.caughtUp()
+		}
+		for round := 0; round == 0 || a.has(func(x *write) bool { return x.state == queued }) && round < 100; round++ {
+			for deadline := w.Elapsed() + 5*time.Minute; healthyLeft() && w.Elapsed() < deadline; {
+				w.Advance(time.Second)
+			}
+			if left := a.healthy(); left != nil {
+				violated("healthy writes go", "%v are left", left)
+			}
+			for _, x := range a.inState(queued) {
+				if x.isStuck() && !x.behindStuck {
+					w.seen["forced out"]++
+					fresh.discard(x, true)
+				}
+			}
+			w.Advance(time.Second)
+		}
+		commits = a.commits
+	}
 	settle := func() {
+		if a.has(func(x *write) bool { return (x.state == queued || x.state == unsaved) && x.isStuck() }) {
+			passStuck()
+		}
 		deadline := w.Elapsed() + 5*time.Minute
 		for w.Elapsed() < deadline && (a.has(func(x *write) bool { return x.state == queued }) ||
 			slices.ContainsFunc(ours(), func(t *tab) bool { return len(t.waiters) > 0 || t.Busy })) {
@@ -71,6 +99,7 @@ func (w *world) drain(a *account) {
 			fresh.retry(x)
 		}
 	}
+	w.Advance(time.Second)
 	settle()
 
 	// Requests that were given up for lost may still arrive, so the sources have the last word.
@@ -99,6 +128,7 @@ func TestSimulation(t *testing.T) {
 		"failed: rejected", "failed: dependency", "failed: version",
 		"told: rejected", "told: dependency", "told: discarded", "told: reset", "told: closed", "told: lost", "told: storage",
 		"Compact", "Drop", "Reset", "waiter slept through a compaction", "screens compared", "resumed from a cursor",
+		"answered 500", "hung handler", "stalled store", "forced out",
 	)
 }
 

@@ -22,7 +22,7 @@ type tab struct {
 	suspended bool
 	closing   bool
 	waiters   map[outbox.Ticket]*waiter
-	air       map[uint64]bool
+	air       map[uint64]time.Time
 	lastShown table
 	sources   map[string]*source
 	// fetchedAsOther is set from such a fetch until the tab has noticed the switch.
@@ -61,7 +61,7 @@ func (w *world) open(a *account, version uint64) *tab {
 	w.opened++
 	t := &tab{
 		world: w, account: a, number: w.opened,
-		waiters: map[outbox.Ticket]*waiter{}, air: map[uint64]bool{}, sources: map[string]*source{}, lastShown: table{},
+		waiters: map[outbox.Ticket]*waiter{}, air: map[uint64]time.Time{}, sources: map[string]*source{}, lastShown: table{},
 	}
 	t.Page = w.Open(outbox.Config{
 		User: a.user, Version: version, Concurrency: pick(w, []int{1, 2, 16}), MaxAttempts: pick(w, []int{1, 1, 2}),
@@ -69,6 +69,16 @@ func (w *world) open(a *account, version uint64) *tab {
 		Migrate: func(batch []outbox.Migration) { migrate(batch, version) },
 	})
 	t.OnUpdate, t.Intercept = t.updated, t.callStore
+	t.Stalls = func() (stalls, runs bool) {
+		if !w.strikes(stalledStores) {
+			return false, true
+		}
+		w.log("%v gets no answer to its store call", t)
+		w.seen["stalled store"]++
+		t.unsure, t.refusedWrites = true, true
+		t.slowCalls++
+		return true, w.oneIn(2)
+	}
 	t.OnAnswer = func(took time.Duration) {
 		if took > staleness-4*time.Millisecond {
 			t.slowCalls++

@@ -38,6 +38,15 @@ func (t *tab) invent() *write {
 	}
 	if parents := keysOf(t.Rows, lists); x.row.Collection != lists && parents != nil && (x.op == fold.Insert || w.oneIn(3)) {
 		x.value["list"] = pick(w, parents)
+		if w.oneIn(3) {
+			x.value["lines"] = "[{list: " + pick(w, parents) + "}]"
+		}
+	}
+	if x.row.Collection == items && w.oneIn(2) {
+		x.value["name"] = "name" + strconv.Itoa(w.Rand.IntN(w.writes/4+1))
+	}
+	if w.strikes(poisonedWrites) {
+		x.value["poison"] = "yes"
 	}
 
 	switch {
@@ -64,6 +73,14 @@ func (t *tab) invent() *write {
 	return x
 }
 
+// inPayload returns the keys in an action's payload, which are the first of its mentions.
+func (x *write) inPayload() []string {
+	if x.action == "" {
+		return nil
+	}
+	return x.mentions[:len(slices.Compact(x.value.Keys()))]
+}
+
 func (x *write) draft() outbox.Draft {
 	draft := fake.Draft(x.op, x.row, x.value)
 	draft.Solo, draft.Mentions = x.solo, nil
@@ -72,6 +89,7 @@ func (x *write) draft() outbox.Draft {
 	}
 	if x.action != "" {
 		draft.Action, draft.Payload = x.action, x.value
+		draft.InPayload = len(x.inPayload())
 	} else {
 		draft.Lane = x.lane
 	}
@@ -122,14 +140,19 @@ func (t *tab) retry(x *write) {
 	t.Retry(t.await("Retry", nil), x.id)
 }
 
-func (t *tab) discard(x *write) {
-	t.world.log("%v discards %v", t, x)
-	x.discardAsked = true
-	t.Discard(t.await("Discard", func() {
+func (t *tab) discard(x *write, force bool) {
+	t.world.log("%v discards %v, force=%v", t, x, force)
+	x.discardAsked, x.forced = true, x.forced || force
+	ticket := t.await("Discard", func() {
 		if x.isStored() {
 			violated("no falsehood", "%v was told that %v is discarded", t, x)
 		}
-	}), x.id)
+	})
+	if force {
+		t.ForceDiscard(ticket, x.id)
+	} else {
+		t.Discard(ticket, x.id)
+	}
 }
 
 // awaitGone starts a call after whose success none of the tab's earlier writes may be in a state.
@@ -212,11 +235,11 @@ func (w *world) act() {
 	case roll < 10 && failed != nil:
 		t.retry(pick(w, failed))
 	case roll < 14 && failed != nil:
-		t.discard(pick(w, failed))
+		t.discard(pick(w, failed), false)
 	case roll < 66:
 		t.writeSomething()
 	case roll < 69 && waiting != nil:
-		t.discard(pick(w, waiting))
+		t.discard(pick(w, waiting), w.oneIn(3))
 	case roll < 72:
 		t.Flush(t.awaitGone("Flush", func(x *write) bool { return x.state == queued && !x.retried && !t.unsure && !t.account.resetAsked }))
 	case roll < 80:

@@ -10,7 +10,7 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/outbox"
 )
 
-// A Row is a row, a set of changes or a payload. A field that refers to a row holds its [Key].
+// A Row is a row, a set of changes or a payload. A field that refers to a row holds its [Key], alone or inside other text.
 type Row map[string]string
 
 // Key returns a name as the Outbox takes keys, in JSON.
@@ -33,8 +33,8 @@ func (r Row) With(changes Row) Row {
 // Keys returns the keys that the Row mentions, sorted.
 func (r Row) Keys() (keys []string) {
 	for _, value := range r {
-		if strings.HasPrefix(value, `"`) {
-			keys = append(keys, value)
+		if start := strings.Index(value, `"`); start >= 0 {
+			keys = append(keys, value[start:strings.LastIndex(value, `"`)+1])
 		}
 	}
 	slices.Sort(keys)
@@ -72,9 +72,7 @@ func (Values) Rekey(value outbox.Value, aliases []outbox.Alias) outbox.Value {
 	row := RowOf(value).With(nil)
 	for name := range row {
 		for _, alias := range aliases {
-			if row[name] == alias.Old {
-				row[name] = alias.New
-			}
+			row[name] = strings.ReplaceAll(row[name], alias.Old, alias.New)
 		}
 	}
 	return row

@@ -27,19 +27,53 @@ func TestSimulationNotices(t *testing.T) {
 			"one leader",
 		},
 		{
-			"a discard that leaves no Receipt", "failure.go",
+			"a discard that leaves no Receipt", "mend.go",
 			"l.receipts[member.id] = member.failure", "",
 			"no falsehood",
 		},
 		{
-			"a child that does not wait for its parent", "ledger.go",
+			"a child that does not wait for its parent", "order.go",
 			"related(insertSlot(mention))", "_ = mention",
 			"order",
+		},
+		{
+			"temp-id inserts that go in parallel", "order.go",
+			"inLane(numberedSlot(e.Writes[0].Collection))", "",
+			"order",
+		},
+		{
+			"an action that passes earlier writes", "order.go",
+			"e.reach(e.InPayload, related)", "",
+			"order",
+		},
+		{
+			"a failing insert that is never passed", "settle.go",
+			"l.markFailing(f)", "",
+			"healthy writes go",
+		},
+		{
+			"a hung handler that keeps its place", "reply.go",
+			"d.hung++", "",
+			"healthy writes go|the queue drains",
+		},
+		{
+			"a store call that is waited for without end", "watchdog.go",
+			"end(Tail{}, errNoAnswer)", "",
+			"no waiter hangs|the queue drains|healthy writes go",
+		},
+		{
+			"a refusal ahead of its turn that stands", "outcome.go",
+			"o.verdict = verdictOvertook", "o.verdict = verdictRefused",
+			"nothing is refused",
 		},
 	} {
 		t.Run(sabotage.name, func(t *testing.T) {
 			overlay := overlayWith(t, sabotage.file, sabotage.sound, sabotage.broken)
-			output, err := exec.Command("go", "test", "-overlay", overlay, "-vet=off", "..", "-run", "^TestSimulation$", "-seeds=20000", "-failures=5").CombinedOutput()
+			test := "^TestSimulation$"
+			if sabotage.invariants == "nothing is refused" {
+				test = "^TestRelatedWrites"
+			}
+			output, err := exec.Command("go", "test", "-overlay", overlay, "-vet=off", "..", "-run", test, "-seeds=20000", "-failures=5").CombinedOutput()
 			verdict := regexp.MustCompile(`seed \d+: (` + sabotage.invariants + `): .*`).Find(output)
 			if err == nil || verdict == nil {
 				t.Fatalf("want a seed that breaks %q, got:\n%s", sabotage.invariants, output)
