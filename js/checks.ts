@@ -11,6 +11,8 @@ import { isPlain } from './values.js'
 
 /** Go has given up by then. A read that hangs must not hold up the next. */
 const PATIENCE = 30_000
+/** Requests that left together are answered within moments of each other, and should share a read. */
+const GATHERING = 50
 /** So few keys fit in a URL, and their rows in one page of a reply. */
 const KEYS_PER_SUBSET = 25
 
@@ -50,7 +52,7 @@ export class Checker {
     this.#waiting.push({ check, parts, answer })
     if (this.#reading) return
     this.#reading = true
-    queueMicrotask(() => this.#answerAll())
+    setTimeout(() => this.#answerAll(), GATHERING)
   }
 
   /** Drops the Checks of a user who has left. */

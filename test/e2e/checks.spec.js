@@ -194,6 +194,15 @@ test("an on-demand query is asked for just the key's fields, and lets the subset
   expect(await tab.evaluate(() => app.queryClient.getQueryCache().findAll({ type: 'active' }).length)).toBe(0)
 })
 
+test('an on-demand query that still has the row is not restarted', async ({ server, open }) => {
+  const tab = await openWith({ server, open }, { kind: 'on-demand query' }, milk)
+  server.refuse('DELETE', PROXY_404)
+  const retry = server.hold('DELETE')
+  await tab.delete('a')
+  await retry.arrived
+  expect(server.received(LIST).map(({ query }) => query)).toEqual([{}, { id: 'a' }])
+})
+
 test('fields are compared as JSON carries them', ONE_VERSION, async ({ server, open }) => {
   const CASES = {
     date: [{ at: '2030-01-01T01:00:00+01:00' }, 'delivered'],

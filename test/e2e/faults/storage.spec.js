@@ -127,7 +127,10 @@ test.describe('storage', ONE_VERSION, () => {
     expect(await tab.outcome(write)).toBe('delivered')
   })
 
-  test('an open that stays blocked is never fatal, however often the page is frozen', async ({ context, open }) => {
+  test('an open that stays blocked is never fatal, also for a page that is frozen meanwhile', async ({
+    context,
+    open,
+  }) => {
     const blocker = await open(noApp)
     await blockOpens(blocker)
     await context.clock.install()
@@ -139,7 +142,9 @@ test.describe('storage', ONE_VERSION, () => {
       for (const event of ['freeze', 'resume'])
         await tab.evaluate((name) => document.dispatchEvent(new Event(name)), event)
     }
-    expect(await tab.state(write)).toBe('persisting')
+    // Long enough for the call to be given up several times.
+    await context.clock.runFor(600_000)
+    expect(await tab.status()).toMatchObject({ ready: false, blocked: 'storage', unsaved: 1 })
     await blocker.close()
     expect(await howReadyEnds(tab)).toBe('ready')
     expect(await tab.outcome(write)).toBe('delivered')
