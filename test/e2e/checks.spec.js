@@ -8,8 +8,8 @@ const ALWAYS = Number.POSITIVE_INFINITY
 const LIST = /^GET .api.todos$/
 
 /** Starts an app whose backend has no idempotency keys. Each source shows all rows. */
-async function start({ kind, keyFields = ['id'], watch = true }) {
-  await app.start({ collections: [] })
+async function start({ kind, keyFields = ['id'], watch = true, concurrency }) {
+  await app.start({ collections: [], concurrency })
   const getKey = (row) => keyFields.map((field) => row[field]).join('/')
   const fetchSubset = (subset) => {
     const { filters } = app.db.parseLoadSubsetOptions(subset)
@@ -43,7 +43,9 @@ async function start({ kind, keyFields = ['id'], watch = true }) {
   }
   const onInsert = ({ row, request }) =>
     request('POST', '/api/todos', row, { headers: { 'Idempotency-Key': crypto.randomUUID() } })
-  app.collection('todos', { source: sources[kind](), handlers: { onInsert }, watch: false })
+  // A test can put its own in the page's `onDelete`.
+  const onDelete = (write) => (globalThis.onDelete ?? app.rest('todos').onDelete)(write)
+  app.collection('todos', { source: sources[kind](), handlers: { onInsert, onDelete }, watch: false })
   if (!watch) return
   globalThis.live = app.db.createLiveQueryCollection((query) => query.from({ todos }))
   live.subscribeChanges(() => {})
@@ -157,12 +159,22 @@ for (const kind of ['query', 'on-demand query']) {
   })
 
   test(`checks that come together share their reads (${kind})`, ONE_VERSION, async ({ server, open }) => {
-    const rows = Array.from({ length: 100 }, (_, at) => ({ id: `row-${at}` }))
-    const tab = await openWith({ server, open }, { kind }, ...rows)
-    server.intercept('DELETE', (_, apply) => apply().then(() => PROXY_404))
-    const write = await tab.delete(rows.map(({ id }) => id))
-    expect(await tab.outcome(write)).toBe('delivered')
-    expect(server.received(LIST).length).toBeLessThan(rows.length / 2)
+    const rows = Array.from({ length: 500 }, (_, at) => ({ id: `row-${at}` }))
+    const tab = await openWith({ server, open }, { kind, concurrency: rows.length }, ...rows)
+    await tab.evaluate((count) => {
+      const all = Promise.withResolvers()
+      let sent = 0
+      globalThis.onDelete = () => {
+        if (++sent === count) all.resolve()
+        return all.promise.then(() => Promise.reject({ status: 404, body: '404 page not found' }))
+      }
+    }, rows.length)
+    for (const { id } of rows) server.remove('todos', id)
+    expect(await tab.outcome(await tab.delete(rows.map(({ id }) => id)))).toBe('delivered')
+    // Besides the checks' there are the first load, a restart's, and a refetch after the deliveries.
+    const forChecks = kind === 'query' ? 1 : rows.length / 25
+    expect(server.received(LIST).length).toBeGreaterThan(forChecks)
+    expect(server.received(LIST).length).toBeLessThanOrEqual(forChecks + 4)
   })
 }
 
