@@ -121,15 +121,25 @@ func (s *script) restore(log []outbox.Record) {
 	for pages < len(log) && log[pages].Page > 0 {
 		pages++
 	}
-	if pages > 0 {
-		for range log[0].Seq {
-			_, _ = store.Append(life, 0, outbox.Record{})
+	last := uint64(0)
+	skipTo := func(seq uint64) {
+		for ; last < seq; last++ {
+			_, _ = store.Append(life, last, outbox.Record{})
+			_ = store.Drop(life, []outbox.Address{{Seq: last + 1}})
 		}
+	}
+	if pages > 0 {
+		skipTo(log[0].Seq)
 		wantEqual(s, "the store's error", store.Compact(life, log[0].Seq, log[:pages]), nil)
 	}
 	for _, record := range log[pages:] {
-		_, err := store.Append(life, 0, record)
+		if record.Page > 0 {
+			s.Fatal("the log has a second snapshot")
+		}
+		skipTo(record.Seq - 1)
+		_, err := store.Append(life, last, record)
 		wantEqual(s, "the store's error", err, nil)
+		last++
 	}
 }
 

@@ -151,7 +151,7 @@ func (a *account) committed(by *tab, record outbox.Record) {
 		}
 		x := a.find(id)
 		// A write may be forced out between its reply and the commit that names its Flight as delivered.
-		settled := !x.anyMate(isForced) || settles(record, x.flight)
+		settled := !x.anyMate(isForced) || x.isDeliveredBy(record)
 		switch {
 		// One tab may discard a write whose reply went to another, which had been deposed.
 		case x.state == queued && x.applied && x.returned && settled && (slices.Contains(x.returnedTo, by) || !x.anyMate(isToBeDiscarded)):
@@ -185,10 +185,11 @@ func (a *account) committed(by *tab, record outbox.Record) {
 	}
 }
 
-// settles tells whether a record names a Flight as delivered: its id, verdict 0 and no Failure, other than in a launch.
-func settles(record outbox.Record, flight outbox.ID) bool {
-	named := append(flight[:], 0, 0)
-	return bytes.Count(record.Head, named) > bytes.Count(record.Head, append([]byte{3, 1}, named...))
+// isDeliveredBy tells whether a record names the write's Flight, while it flies, with verdict 0 and no Failure.
+func (x *write) isDeliveredBy(record outbox.Record) bool {
+	named := append(x.flight[:], 0, 0)
+	launches := bytes.Count(record.Head, append([]byte{3, 1}, named...)) // which look alike
+	return bytes.Count(record.Head, named) > launches && (x.flying || launches > 0)
 }
 
 // noteForcedMates covers a Flight that is forced out after its launch, and before its request shows its members.
