@@ -241,6 +241,7 @@ func encodeUpdate(session uint64, u *outbox.Update) Message {
 		w.string("", u.Aliases[i].New)
 		w.close(']')
 	})
+	w.bool("wiped", u.Wiped)
 	w.list("stopped", len(u.Stopped), func(i int) { w.string("", u.Stopped[i]) })
 	w.list("collections", len(u.Collections), func(i int) { w.object("", func() { w.collection(&u.Collections[i]) }) })
 	w.list("entries", len(u.Entries), func(i int) { w.object("", func() { w.entry(&u.Entries[i]) }) })

@@ -51,7 +51,7 @@ func (s *session) orStale(life outbox.Life, err error) error {
 	if err == nil || errors.Is(err, outbox.ErrStale) {
 		return err
 	}
-	if found := s.checkLife(life); errors.Is(found, outbox.ErrStale) && !errors.Is(found, errDisconnected) {
+	if found := s.checkLife(life); errors.Is(found, outbox.ErrStale) && !errors.Is(found, outbox.ErrDisconnected) {
 		return outbox.ErrStale
 	}
 	return err

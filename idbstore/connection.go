@@ -14,10 +14,6 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/outbox"
 )
 
-// errDisconnected has the Outbox read and try again, without counting a failure:
-// nothing was changed, and the store may be another by the time that it is opened.
-var errDisconnected = outbox.Because(outbox.ErrStale, "the tab disconnected from it")
-
 // A connection is a database that is opened when needed. go-indexeddb opens and
 // creates it. Transactions go through syscall/js, because the library has no
 // getAll and cannot lend out its transactions.
@@ -113,7 +109,7 @@ func (c *connection) connect() (js.Value, error) {
 		case <-c.ended:
 		}
 	}
-	return js.Undefined(), errDisconnected
+	return js.Undefined(), outbox.ErrDisconnected
 }
 
 // disconnect closes the database. The browser lets the transactions that have begun finish first.

@@ -151,7 +151,7 @@ func TestBlockedOpenWaits(t *testing.T) {
 	givenUp := storetest.Start(read)
 	jstest.Run(t, `() => indexedDB.databases()`)
 	store.Disconnect()
-	if err := jstest.Receive(t, givenUp); !errors.Is(err, errDisconnected) {
+	if err := jstest.Receive(t, givenUp); !errors.Is(err, outbox.ErrDisconnected) {
 		t.Fatalf("a Read that was given up returned %v", err)
 	}
 	waiting := storetest.Start(read)
@@ -174,7 +174,7 @@ func TestCallThatWaitsForAnOpenAtDisconnectNeverLands(t *testing.T) {
 			ended := storetest.Start(change)
 			jstest.Run(t, `() => asked.promise`)
 			store.Disconnect()
-			if err := jstest.Receive(t, ended); !errors.Is(err, errDisconnected) {
+			if err := jstest.Receive(t, ended); !errors.Is(err, outbox.ErrDisconnected) {
 				t.Errorf("it returned %v", err)
 			}
 			release()

@@ -27,9 +27,6 @@ var patience = 40 * time.Second
 // sendLimit is far more than the windows that can start during one call.
 const sendLimit = 100
 
-// errDisconnected has the Outbox read and try again, without counting a failure.
-var errDisconnected = outbox.Because(outbox.ErrStale, "the tab disconnected from it")
-
 var object, array = js.Global().Get("Object"), js.Global().Get("Array")
 
 // A Store implements [outbox.Store].
@@ -133,7 +130,7 @@ func (s *Store) call(r *request) (tail outbox.Tail, err error) {
 	message := s.message(r)
 	for range sendLimit {
 		if s.running != r {
-			return tail, errDisconnected
+			return tail, outbox.ErrDisconnected
 		}
 		message.Set("epoch", s.epoch)
 		reply, err := s.send(message)

@@ -145,7 +145,7 @@ func TestCallThatALaterOnePassesAfterDisconnectNeverLands(t *testing.T) {
 		deliver := h.hold(change)
 		tab.Disconnect()
 		tab.Holds(0, "a")
-		if err := deliver(); !errors.Is(err, errDisconnected) {
+		if err := deliver(); !errors.Is(err, outbox.ErrDisconnected) {
 			t.Errorf("%s returned %v", name, err)
 		}
 		tab.Holds(0, "a")

@@ -191,9 +191,9 @@ export class Durable implements Owner, EngineListener {
     const positionBefore = this.position
     this.position = update.position
     this.previewing = false
-    // A displaced tab fetches with another user's cookie. The position goes back when another tab resets.
-    const wasReset = update.position < positionBefore && !this.#resets
-    if (wasReset || this.#status.blocked === 'other-user') this.caches.changeHands()
+    // A displaced tab fetches with another user's cookie.
+    const resetElsewhere = update.wiped && !this.#resets
+    if (resetElsewhere || this.#status.blocked === 'other-user') this.caches.changeHands()
     this.#flights.abort(update.aborted ?? [])
     for (const request of update.requests ?? []) {
       if (isCurrent() && !this.engine.closed) this.#flights.fly(request, values, this.#user)

@@ -175,6 +175,7 @@ export interface Update {
   /** Each is a Check, once it is revived. */
   checks?: object[]
   aliases?: [string, string][]
+  wiped: boolean
   stopped?: string[]
   collections?: CollectionUpdate[]
   entries?: object[]

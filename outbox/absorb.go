@@ -336,5 +336,6 @@ func (t *Tab) restart(life Life, failure *Failure) {
 	t.releaseWaiters(failure)
 	t.life, t.mustRead, t.words, t.damaged = life, true, wordQueue{}, nil
 	t.upkeep.wordsLost = false
+	t.out.Wiped = t.out.Wiped || failure == resetFailure
 	t.reconcile(t.forgetAll())
 }

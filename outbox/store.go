@@ -89,6 +89,9 @@ func (r *reasoned) Unwrap() error { return r.kind }
 var (
 	// ErrStale means that the store was reset or replaced since it was read.
 	ErrStale = errors.New("the store was reset or replaced")
+	// ErrDisconnected ends a call that Disconnect cut off before it changed anything. The
+	// store may be another by the time that it is opened again, so this is an [ErrStale].
+	ErrDisconnected = Because(ErrStale, "the tab disconnected from it")
 	// ErrQuota means that there was no room.
 	ErrQuota = errors.New("the storage quota is used up")
 	// ErrUnsure means that the store's answer was lost: read to find out.

@@ -21,6 +21,8 @@ type Update struct {
 	// Position is how far the Tab has read; see [Report].
 	Position uint64
 	Aliases  []Alias
+	// Wiped says that the store has been reset, by any tab.
+	Wiped bool
 	// Stopped are the collections whose sources must stop and forget what they hold.
 	Stopped     []string
 	Collections []CollectionUpdate
@@ -192,5 +194,5 @@ type Handler struct {
 
 func (u *Update) empty() bool {
 	return len(u.Aborted)+len(u.Requests)+len(u.Checks)+len(u.Aliases)+len(u.Stopped)+len(u.Collections)+len(u.Entries)+
-		len(u.Removed)+len(u.Saved)+len(u.Done) == 0 && !u.Listed && !u.Persist && u.Status == nil && u.Fatal == nil
+		len(u.Removed)+len(u.Saved)+len(u.Done) == 0 && !u.Wiped && !u.Listed && !u.Persist && u.Status == nil && u.Fatal == nil
 }
