@@ -165,8 +165,8 @@ export type BatchWrite<T, TKey> = { id: string; key: TKey; metadata?: unknown } 
 // biome-ignore lint/suspicious/noConfusingVoidType: a handler may have no return statement
 type Returns<T> = Awaitable<T | undefined | void>
 
-/** An object that has said how its request ended. A function, an observable and wretch's open chain have not. */
-type Finished = object & { call?: Data; subscribe?: Data; fetchError?: Data }
+/** An object that has said how its request ended. A promise, a function, an observable and wretch's open chain have not. */
+type Finished = object & { then?: Data; call?: Data; subscribe?: Data; fetchError?: Data }
 
 /** Anything but a function. */
 type Data = string | number | bigint | boolean | null | undefined | (object & { apply?: undefined })
@@ -178,7 +178,7 @@ type Envelope = Error | { data: unknown } | { error: unknown } | { status: numbe
 type WriteReply<T> = T | (Finished & (Envelope | Partial<T>)) | null
 
 /** A delete or an action has no row to return, and its server may answer with any data. */
-type AnyReply = Finished | string | number | boolean | null
+type AnyReply = PromiseLike<unknown> | Finished | string | number | boolean | null
 
 export interface CollectionHandlers<T extends object = Row, TKey extends Key = Key> {
   /** May return the row that the server stored. Another key in it replaces a temp id. */

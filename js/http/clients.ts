@@ -215,11 +215,11 @@ export const ERRORS: Record<string, Shape> = {
   },
   PocketBase: {
     is: (error) => has(error, 'isAbort', 'originalError'),
-    // A body that is not JSON becomes {}.
-    read: ({ isAbort, response, originalError }) => ({
+    // A body that is not JSON becomes {}, in `originalError` too.
+    read: ({ status, isAbort, response, originalError }) => ({
       unreachable: isAbort,
       body: Object.keys(response ?? {}).length ? response : undefined,
-      inner: [originalError],
+      inner: status ? [] : [originalError],
     }),
   },
   tRPC: {

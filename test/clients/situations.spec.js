@@ -1,6 +1,6 @@
-import { watchFates } from '../e2e/flows/fates.js'
-import { BROKEN, expect } from '../e2e/harness/fixtures.js'
-import { answer } from './protocols.js'
+import { BROKEN, eventually, expect } from '../e2e/harness/fixtures.js'
+import { watchFates } from './fates.js'
+import { answer, isWrite } from './protocols.js'
 import { test, withHandlers } from './support.js'
 
 const page = (status, title) => ({
@@ -112,7 +112,10 @@ for (const [client, { xhr, hides }] of Object.entries(CLIENTS)) {
     }
   })
 
-  test(`${client}: the manual's handlers take the server's row, and a delete's 404`, async ({ server, open }) => {
+  test(`${client}: the manual's handlers take the server's row, and only the server's 404 for a delete`, async ({
+    server,
+    open,
+  }) => {
     server.put('todos', { id: 'gone', text: 'Jam' })
     // With no source to ask, only the replies can tell the Outbox anything.
     const tab = await open(withHandlers, [client, 'handlers', { source: 'manual' }])
@@ -131,5 +134,10 @@ for (const [client, { xhr, hides }] of Object.entries(CLIENTS)) {
     expect([server.rows(), await tab.rows()]).toEqual([[], []])
     const sendsKeys = client !== 'supabase-js'
     expect(server.writes.map(({ key }) => !!key)).toEqual(Array(4).fill(sendsKeys))
+
+    await tab.outcome(await tab.insert({ id: 'b', text: 'Jam' }))
+    server.refuse(isWrite, { status: 404, body: '404 page not found', times: Number.POSITIVE_INFINITY })
+    await tab.delete('b')
+    await eventually(() => tab.entries()).toMatchObject([{ status: 'pending', error: { status: 404 } }])
   })
 }

@@ -3,7 +3,7 @@ import { createCollection, createTransaction, debounceStrategy, type Transaction
 import { QueryClient } from '@tanstack/query-core'
 import { queryCollectionOptions } from '@tanstack/query-db-collection'
 import * as v from 'valibot'
-import { createOutbox, type Flight, OutboxError, type OutboxStatus } from 'wasm-outbox'
+import { type CollectionHandlers, createOutbox, type Flight, OutboxError, type OutboxStatus } from 'wasm-outbox'
 import { z } from 'zod'
 import { outbox, source, type Todo, typeOf } from './support.js'
 
@@ -41,6 +41,28 @@ createTransaction({ mutationFn: outbox.mutationFn })
 
 // Handlers may return the row, nothing, or what fetch gave them.
 outbox.collectionOptions(source, { onInsert: ({ row }) => row, onUpdate: () => fetch('/todos') })
+
+// They may also return a failure, the row in an envelope, or a result for each write of a batch.
+outbox.collectionOptions(source, { onInsert: ({ row }) => [row], onUpdate: () => ({ ok: false }) })
+outbox.collectionOptions(source, { onInsert: ({ row }) => ({ data: row }), onDelete: async () => true })
+outbox.collectionOptions(source, { onBatch: (writes, { fetch }) => Promise.all(writes.map(({ key }) => fetch(key))) })
+outbox.collectionOptions(source, { onBatch: (writes) => Promise.allSettled(writes.map(({ key }) => fetch(key))) })
+outbox.collectionOptions(source, { onBatch: (writes) => writes.map(({ key }) => ({ id: key, status: 422 })) })
+outbox.collectionOptions(source, { onDelete: (write) => typeOf(write.fetch).is<typeof fetch>() })
+createOutbox({ name: 'app', user: null, classify: (error) => (error.status === 403 ? 'unauthorized' : undefined) })
+
+// A row may have fields with the names that an envelope or a function has.
+type Call = { id: string; status: 'open' | 'done'; call: { minutes: number }; subscribe: boolean }
+export const callHandlers: CollectionHandlers<Call> = {
+  onInsert: () => fetch('/calls'),
+  onUpdate: ({ original }) => ({ status: 200, data: original }),
+  onDelete: ({ original }) => original,
+}
+
+// A delete or an action may leave the type of its reply open.
+declare function send(): Promise<unknown>
+outbox.collectionOptions(source, { onDelete: send })
+outbox.createOfflineAction({ name: 'open', onMutate() {}, mutationFn: send })
 
 // Options written in place, with a schema whose input and output differ.
 const schema = z.object({

@@ -32,6 +32,18 @@ outbox.collectionOptions(source, { onInsert: (_: { row: { id: string; extra: num
 outbox.collectionOptions(source, { onBatch() {}, onInsert() {} })
 // @ts-expect-error one result for each write
 outbox.collectionOptions(source, { onBatch: () => 'ok' })
+// @ts-expect-error a flag hides why the request failed
+outbox.collectionOptions(source, { onInsert: async () => (await fetch('/todos')).ok })
+// @ts-expect-error a number is not read as a status
+outbox.collectionOptions(source, { onUpdate: async () => (await fetch('/todos')).status })
+// @ts-expect-error a function has sent nothing yet
+outbox.collectionOptions(source, { onDelete: () => () => fetch('/todos') })
+// @ts-expect-error nor has an observable
+outbox.createOfflineAction({ name: 'a', onMutate() {}, mutationFn: () => ({ subscribe() {} }) })
+// @ts-expect-error not a classification
+createOutbox({ name: 'app', user: null, classify: () => 'retry' })
+// @ts-expect-error classify is synchronous
+createOutbox({ name: 'app', user: null, classify: async () => 'refused' as const })
 // @ts-expect-error not a stamp
 outbox.collectionOptions(source, { rowVersion: (row) => row.done })
 

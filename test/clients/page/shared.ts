@@ -1,5 +1,5 @@
 // Each module beside this one holds a client: the manual's `handlers`, and a `returning` and a `throwing` insert.
-// None has a cast or an annotation in a handler, so compiling them tests that the types accept what clients give.
+// No handler has a cast, so compiling them tests that the types accept what clients give.
 import type { TypedDocumentNode } from '@graphql-typed-document-node/core'
 import { parse } from 'graphql'
 import type { CollectionHandlers, Flight } from '../../../dist/index.js'

@@ -20,3 +20,7 @@ export const returning: Insert = ({ row, fetch, timeout }) =>
 
 export const throwing: Insert = ({ row, fetch, timeout }) =>
   db(fetch).from('todos').insert(row).select().abortSignal(AbortSignal.timeout(timeout)).throwOnError()
+
+export const viaFunction: Handlers = { onInsert: ({ row }) => supabase.functions.invoke('add', { body: row }) }
+
+export const viaStorage: Handlers = { onInsert: ({ row }) => supabase.storage.from('todos').upload(row.id, row.text) }

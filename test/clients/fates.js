@@ -1,7 +1,7 @@
 // A write's fate is what became of its first try: 'delivered', 'failed' with the status if there was one, or the reason
 // that the Outbox is blocked. It takes one write at a time, since `blocked` is shared.
 
-/** Call it once in a tab, before `fate`. */
+/** Gives the page `fateOf(write)`. */
 export function watchFates(tab) {
   return tab.evaluate(() => {
     const settled = async (write) => {
@@ -17,5 +17,3 @@ export function watchFates(tab) {
       })
   })
 }
-
-export const fate = (tab, write) => tab.evaluate((number) => fateOf(number), write)
