@@ -120,3 +120,30 @@ test(
     expect(lines(server.writes)).toEqual(['POST /api/todos'])
   },
 )
+
+test("with enabled: false, a delete's 404 in text is delivered only if the row is gone", async ({ server, open }) => {
+  const tab = await open({ enabled: false })
+  const remove = async () => {
+    server.refuse('DELETE', { status: 404, body: '404 page not found' })
+    return tab.outcome(await tab.evaluate(() => app.track(todos.delete('a'))))
+  }
+  expect(await remove()).toMatchObject({ code: 'rejected', cause: { status: 404 } })
+  await tab.shows([{ id: 'a', title: 'Milk' }])
+  server.remove('todos', 'a')
+  const mend = server.refuse('GET /api/todos', { status: 404, times: Number.POSITIVE_INFINITY })
+  expect(await remove()).toMatchObject({ code: 'rejected' })
+  mend()
+  expect(await remove()).toBe('delivered')
+  await tab.shows([])
+})
+
+test('with enabled: false, a write waits for a promised user', ONE_VERSION, async ({ server, open }) => {
+  const tab = await open(async () => {
+    const user = new Promise((resolve) => Object.assign(globalThis, { signIn: resolve }))
+    await app.start({ enabled: false, user, wait: false })
+  })
+  const write = await tab.evaluate(() => app.track(todos.insert({ id: 'b' })))
+  await tab.evaluate(() => signIn('bob'))
+  expect(await tab.outcome(write)).toBe('delivered')
+  expect(server.writes).toMatchObject([{ user: 'bob' }])
+})

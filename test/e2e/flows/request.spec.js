@@ -93,6 +93,8 @@ test.describe('request', ONE_VERSION, () => {
       { status: 409, body: { message: 'The title is taken' } },
       { status: 409, body: { message: 'The order is in progress, and cannot be changed' } },
       { status: 409, body: { message: 'Idempotency key reused with a different body' } },
+      { status: 409, body: { message: 'the order is in progress', requestId: 'r1' } },
+      { status: 409, body: { message: 'null value in column "idempotency_key" violates not-null constraint' } },
       { status: 400, body: 'Not JSON' },
     ]
     for (const reply of refusals) {
@@ -100,6 +102,41 @@ test.describe('request', ONE_VERSION, () => {
       const outcome = await tab.outcome(await tab.update('a', { title: 'Tea' }))
       expect(outcome, JSON.stringify(reply)).toMatchObject({ code: 'rejected', cause: reply })
     }
+  })
+
+  test("throws for a GraphQL server's errors, and not for a row that has some", async ({ server, open }) => {
+    const tab = await open()
+    const errors = [{ message: 'The title is taken' }]
+    server.refuse('PATCH', { status: 200, body: { data: null, errors } })
+    const cause = { name: 'GraphQLError', message: 'The title is taken', body: { data: null, errors } }
+    expect(await tab.outcome(await tab.update('a', { title: 'Tea' }))).toMatchObject({ code: 'rejected', cause })
+    expect(await tab.outcome(await tab.update('a', { errors }))).toBe('delivered')
+  })
+
+  test('needs nothing that Safari 15.4 lacks, nor does loading the wasm', async ({ server, open }) => {
+    server.refuse('GET /outbox.wasm', { status: 503 })
+    const tab = await open(async () => {
+      const newer = [
+        [AbortSignal, 'any', 'timeout'],
+        [String.prototype, 'toWellFormed', 'isWellFormed'],
+        [Array.prototype, 'toSorted', 'toReversed', 'toSpliced', 'with'],
+        [Array, 'fromAsync'],
+        [Object, 'groupBy'],
+        [Map, 'groupBy'],
+        [Promise, 'withResolvers', 'try'],
+        [URL, 'canParse', 'parse'],
+        [Response, 'json'],
+        [Set.prototype, 'union', 'difference', 'intersection'],
+        [Iterator.prototype, 'map', 'filter', 'find', 'some', 'every', 'forEach', 'flatMap', 'reduce', 'toArray'],
+      ]
+      for (const [owner, ...names] of newer) for (const name of names) delete owner[name]
+      const onDelete = ({ key, fetch }) => fetch(`/api/todos/${key}`, { method: 'DELETE' })
+      await app.start({ user: 'half a pair \ud83d, and a whole \ud83d\ude00', handlers: { onDelete } })
+    })
+    expect(await tab.outcome(await tab.insert({ id: 'b' }))).toBe('delivered')
+    expect(await tab.outcome(await tab.delete('a'))).toBe('delivered')
+    expect(server.rows()).toEqual([{ id: 'b' }])
+    expect(server.writes[0].user).toBe('half a pair \ufffd, and a whole \ud83d\ude00')
   })
 
   test('a busy server, and a key that is still being processed, keep the write and its key', async ({
