@@ -1,5 +1,5 @@
 import wretch from 'wretch'
-import { type Handlers, type Insert, type Todo, todosUrl } from './shared.js'
+import { type Handlers, type Insert, todosUrl } from './shared.js'
 
 export const handlers: Handlers = {
   onInsert: ({ row, fetch }) => wretch('/api/todos').fetchPolyfill(fetch).post(row).res(),
@@ -12,11 +12,11 @@ const api = (fetch: typeof globalThis.fetch, timeout: number) =>
 
 export const returning: Insert = ({ row, fetch, timeout }) =>
   api(fetch, timeout)
-    .catcherFallback((error) => error)
     .post(row)
     .res()
+    .catch((error: Error) => error)
 
-export const throwing: Insert = ({ row, fetch, timeout }) => api(fetch, timeout).post(row).json<Todo>()
+export const throwing: Insert = ({ row, fetch, timeout }) => api(fetch, timeout).post(row).json()
 
 export const unfinished: Handlers = {
   // @ts-expect-error the chain has not said how its request ended
