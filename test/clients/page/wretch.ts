@@ -12,9 +12,9 @@ const api = (fetch: typeof globalThis.fetch, timeout: number) =>
 
 export const returning: Insert = ({ row, fetch, timeout }) =>
   api(fetch, timeout)
-    .catcherFallback((error) => error)
     .post(row)
     .res()
+    .catch((error: Error) => error)
 
 export const throwing: Insert = ({ row, fetch, timeout }) => api(fetch, timeout).post(row).json()
 
