@@ -20,7 +20,8 @@ const wasmExec = {
 const common = {
   bundle: true,
   format: 'esm',
-  target: 'es2022',
+  // The oldest browsers that the README names.
+  target: ['es2022', 'safari15.4', 'chrome98', 'firefox97'],
   packages: 'external',
   outdir: 'dist',
   logLevel: 'warning',

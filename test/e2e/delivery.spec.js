@@ -177,7 +177,7 @@ for (const [title, scenario] of Object.entries(scenarios)) {
 test('one refused row of a transaction rolls back, and the others stay', ANY_STORE, async ({ server, open }) => {
   server.put('todos', milk, eggs, rice)
   const [leader, follower] = await openPair(open)
-  server.refuse('PATCH /api/todos/b')
+  server.refuse('PATCH /api/todos/b', { times: 2 }) // it left beside an earlier write, so it gets a second try
   const slow = server.hold('PATCH /api/todos/c')
   const write = await follower.evaluate(() =>
     app.save(
@@ -218,26 +218,81 @@ test('writes that return no row land as written, and the source refetches once',
   expect(server.received('GET')).toHaveLength(2)
 })
 
-test('original is the confirmed row at the seal, on every try', ONE_VERSION, async ({ server, open }) => {
-  server.put('todos', { ...milk, etag: 1 })
-  const tab = await open(async () => {
-    const onUpdate = ({ changes, original, request }) =>
-      request('PATCH', '/api/todos/a', { ...changes, etag: original.etag + 1 })
-    await app.start({ handlers: { onUpdate } })
+test(
+  'original is the same on every try, and follows the deliveries of this device',
+  ONE_VERSION,
+  async ({ server, open }) => {
+    server.put('todos', { ...milk, etag: 1 })
+    const tab = await open(async () => {
+      const onUpdate = ({ changes, original, request }) =>
+        request('PATCH', '/api/todos/a', { ...changes, etag: original.etag + 1 })
+      await app.start({ handlers: { onUpdate } })
+    })
+    const first = server.hold('PATCH', { applied: true })
+    await tab.update('a', { title: 'Tea' })
+    await first.arrived
+    await tab.refetch()
+    await tab.update('a', { title: 'Coffee' })
+    first.release(BROKEN)
+    await tab.flush()
+    expect(server.writes.map(({ body }) => body)).toEqual([
+      { title: 'Tea', etag: 2 },
+      { title: 'Tea', etag: 2 },
+      { title: 'Coffee', etag: 3 },
+    ])
+  },
+)
+
+test("If-Match from original never passes over a colleague's edit", ANY_STORE, async ({ server, open, setOffline }) => {
+  server.put('todos', { ...milk, version: 1 })
+  const isStale = ({ headers }) => headers['if-match'] && headers['if-match'] !== `"${server.rows()[0].version}"`
+  server.route(isStale, () => ({ status: 412 }))
+  async function start() {
+    const onUpdate = ({ key, changes, original, request }) =>
+      request('PATCH', `/api/todos/${key}`, changes, { headers: { 'If-Match': `"${original.version}"` } })
+    await app.start({
+      handlers: { onUpdate },
+      connectivity: { isOnline: () => !!globalThis.go, subscribe: () => () => {} },
+    })
+  }
+  const tab = await open(start)
+  await tab.shows([{ ...milk, version: 1 }])
+  await setOffline(true)
+  await tab.update('a', { title: 'Mine' })
+  const theirs = { id: 'a', title: 'Theirs', version: 2 }
+  server.put('todos', theirs)
+  await setOffline(false)
+  await tab.restart()
+  await tab.shows([pending(theirs, { title: 'Mine' })])
+
+  await tab.evaluate(() => {
+    globalThis.go = true
+    return outbox.flush()
   })
-  const first = server.hold('PATCH', { applied: true })
-  await tab.update('a', { title: 'Tea' })
-  await first.arrived
-  await tab.refetch()
-  await tab.update('a', { title: 'Coffee' })
-  first.release(BROKEN)
-  await tab.flush()
-  expect(server.writes.map(({ body }) => body)).toEqual([
-    { title: 'Tea', etag: 2 },
-    { title: 'Tea', etag: 2 },
-    { title: 'Coffee', etag: 3 },
-  ])
+  expect(await tab.entries()).toMatchObject([{ status: 'failed', error: { status: 412 }, original: { version: 1 } }])
+  expect(server.rows()).toEqual([theirs])
 })
+
+test(
+  'original is the row that a transaction changed, however late it commits',
+  ONE_VERSION,
+  async ({ server, open }) => {
+    server.put('todos', { ...milk, version: 1 })
+    const tab = await open()
+    await tab.evaluate(() => {
+      globalThis.form = app.db.createTransaction({ autoCommit: false, mutationFn: outbox.mutationFn })
+      form.mutate(() => todos.update('a', (todo) => void Object.assign(todo, { title: 'Mine' })))
+    })
+    server.put('todos', { ...milk, version: 2 })
+    await tab.refetch()
+    server.hold('PATCH')
+    await tab.evaluate(() => {
+      form.commit().catch(() => {})
+      return outbox.saved(form)
+    })
+    await eventually(() => tab.entries()).toMatchObject([{ original: { ...milk, version: 1 } }])
+  },
+)
 
 test('no more than `concurrency` requests are in the air', ONE_VERSION, async ({ server, open }) => {
   const tab = await open({ concurrency: 2 })
@@ -263,6 +318,9 @@ test('a tab that slept through a compaction learns how each write ended', async 
   debug.send('Runtime.evaluate', { expression: 'debugger' })
   await paused
 
+  // They left beside an earlier write, so each gets a second try.
+  server.refuse('PATCH /api/todos/b', { status: 422 })
+  server.refuse('PATCH /api/todos/c', { status: 403 })
   gates[0].release()
   gates[1].release({ status: 422 })
   gates[2].release({ status: 403 })

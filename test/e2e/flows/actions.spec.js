@@ -1,5 +1,5 @@
 import { eventually, expect, ONE_VERSION, test } from '../harness/fixtures.js'
-import { ANY_STORE, act, bodies, entriesReach, lines, overtake } from './support.js'
+import { ANY_STORE, act, bodies, entriesReach, LISTS, lines, overtake } from './support.js'
 
 async function withActions(options) {
   await app.start(options)
@@ -161,18 +161,18 @@ test(
 )
 
 test('an action and the rows that it touches keep their order, both ways', ANY_STORE, async ({ server, open }) => {
-  const tab = await open(withActions)
+  const tab = await open(withActions, LISTS)
   const [before, action] = [server.hold('PATCH /api/todos/a'), server.hold('POST /api/complete')]
   await tab.update('a', { title: 'Before' })
   await act(tab, 'complete', { ids: ['a'] })
   await tab.update('a', { done: false })
-  await overtake(tab, 'x')
+  await overtake(tab, 'x', 'lists')
   before.release()
   await action.arrived
-  await overtake(tab, 'y')
+  await overtake(tab, 'y', 'lists')
   action.release()
   await tab.flush()
-  const [edit, other] = ['PATCH /api/todos/a', 'POST /api/todos']
+  const [edit, other] = ['PATCH /api/todos/a', 'POST /api/lists']
   expect(lines(server.writes)).toEqual([edit, other, 'POST /api/complete', other, edit])
   expect(server.rows()[0]).toEqual({ id: 'a', title: 'Before', done: false, by: 'ann' })
 })

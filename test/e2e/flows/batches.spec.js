@@ -44,6 +44,8 @@ test(
         { id, op: 'insert', key: 'c', row: { id: 'c' } },
         { id, op: 'update', key: 'gone', changes: { count: 1 }, original: { id: 'gone' } },
       ],
+      // The handler may have sent it ahead of the others.
+      [{ id, op: 'update', key: 'gone', changes: { count: 1 }, original: { id: 'gone' } }],
     ])
     await entriesReach(tab, [{ key: 'gone', status: 'failed' }])
     await tab.shows([{ id: 'a', count: 2 }, { id: 'c' }])

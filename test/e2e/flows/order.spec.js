@@ -1,5 +1,17 @@
+import { setTimeout } from 'node:timers/promises'
 import { expect, ONE_VERSION, test } from '../harness/fixtures.js'
-import { ANY_STORE, bodies, entriesReach, LISTS, lines, linkTodosToLists, overtake, refused } from './support.js'
+import {
+  ANY_STORE,
+  act,
+  bodies,
+  entriesReach,
+  LISTS,
+  lines,
+  linkTodosToLists,
+  overtake,
+  refused,
+  retry,
+} from './support.js'
 
 test.beforeEach(({ server }) => linkTodosToLists(server))
 
@@ -133,4 +145,101 @@ test("a child waits for its parent even if its own key is the same as the parent
   held.release()
   await tab.flush()
   expect(refused(server)).toEqual([])
+})
+
+/** Holds each write for longer than the next, so that any two that leave together arrive the wrong way round. */
+function reverseArrivals(server) {
+  let delay = 200
+  server.intercept(/^(?!GET)/, async (_, apply) => {
+    delay = Math.max(delay - 25, 0)
+    await setTimeout(delay)
+    return apply()
+  })
+}
+
+test('temp-id inserts arrive in order', ANY_STORE, async ({ server, open }) => {
+  server.serverIds = ['todos']
+  reverseArrivals(server)
+  const tab = await open()
+  const numbers = [1, 2, 3, 4, 5, 6, 7, 8]
+  await tab.evaluate((all) => Promise.all(all.map((n) => app.insert({ id: outbox.tempId(), n }))), numbers)
+  await tab.flush()
+  expect(server.rows().map(({ n }) => n)).toEqual(numbers)
+})
+
+test('ordered: false sends temp-id inserts in parallel', ONE_VERSION, async ({ server, open }) => {
+  const tab = await open({ handlers: { ordered: false } })
+  await Promise.all([server.hold('POST').arrived, tab.insert({ id: 'temp_1' })])
+  expect(await tab.outcome(await tab.insert({ id: 'temp_2' }))).toBe('delivered')
+})
+
+for (const [where, fields] of Object.entries({
+  'an object in an array': () => ({ lines: [{ productId: 'tea' }] }),
+  "a field's name": () => ({ amounts: { tea: 2 } }),
+  'a Map in a Set': () => ({ bundles: new Set([new Map([['first', 'tea']])]) }),
+})) {
+  test(`a write waits for the insert of a key in ${where}`, ONE_VERSION, async ({ server, open }) => {
+    const tab = await open(LISTS)
+    const product = server.hold('POST /api/lists')
+    await tab.insert({ id: 'tea' }, 'lists')
+    const order = await tab.evaluate(`app.insert({ id: 'order', ...(${fields})() })`)
+    await overtake(tab)
+    expect(server.rows()).toEqual([{ id: 'bystander' }])
+    product.release()
+    expect(await tab.outcome(order)).toBe('delivered')
+  })
+}
+
+test('an insert that takes the unique name of a deleted row is not refused', ANY_STORE, async ({ server, open }) => {
+  server.put('todos', { id: 'old', name: 'Tea' })
+  const isTaken = ({ body }) => server.rows().some(({ name }) => name === body?.name)
+  server.route(isTaken, () => ({ status: 409, body: { message: 'The name is taken' } }))
+  const tab = await open()
+  const slow = server.hold('DELETE')
+  await tab.delete('old')
+  const write = await tab.insert({ id: 'new', name: 'Tea' })
+  await entriesReach(tab, [{ op: 'delete' }, { status: 'pending', reason: 'order', tries: 1, attempts: 0 }])
+  slow.release()
+  expect(await tab.outcome(write)).toBe('delivered')
+  expect(server.rows()).toEqual([{ id: 'new', name: 'Tea' }])
+  expect(await tab.history('new')).not.toContain(null)
+})
+
+test('the child of a refused parent with a client-made id follows its retry', ANY_STORE, async ({ server, open }) => {
+  linkTodosToLists(server)
+  const tab = await open(LISTS)
+  const parent = server.hold('POST /api/lists')
+  await tab.insert({ id: 'trip' }, 'lists')
+  const child = await tab.insert({ id: 'a', listId: 'trip' })
+  parent.release({ status: 422 })
+  expect(await tab.outcome(child)).toMatchObject({ code: 'dependency' })
+  await retry(tab, (await tab.entries())[0])
+  await tab.flush()
+  expect(lines(server.writes)).toEqual(['POST /api/lists', 'POST /api/lists', 'POST /api/todos'])
+  expect(server.rows()).toEqual([{ id: 'a', listId: 'trip' }])
+})
+
+test('an action keeps its place among writes to rows that it does not show', async ({ server, open, setOffline }) => {
+  server.put('todos', { id: 'milk', done: false })
+  server.route('POST /api/complete', () => server.put('todos', ...server.rows().map((row) => ({ ...row, done: true }))))
+  reverseArrivals(server)
+  const tab = await open(async () => {
+    await app.start()
+    globalThis.completeAll = outbox.createOfflineAction({
+      name: 'completeAll',
+      onMutate: () => todos.update('milk', (todo) => void Object.assign(todo, { done: true })),
+      mutationFn: (_, { request }) => request('POST', '/api/complete'),
+    })
+  })
+  await setOffline(true)
+  await tab.insert({ id: 'eggs', done: false })
+  await act(tab, 'completeAll')
+  await tab.insert({ id: 'bread', done: false })
+  await setOffline(false)
+  await tab.flush()
+  await tab.shows([
+    { id: 'bread', done: false },
+    { id: 'eggs', done: true },
+    { id: 'milk', done: true },
+  ])
 })

@@ -33,8 +33,8 @@ export const discard = (tab, { id }) => tab.evaluate((entry) => outbox.discard(e
  * Delivers a write that has nothing to do with the others. The Drainer takes the oldest first,
  * so an earlier write that has not reached the server by then is waiting.
  */
-export async function overtake(tab, id = 'bystander') {
-  return tab.outcome(await tab.insert({ id }))
+export async function overtake(tab, id = 'bystander', collection = 'todos') {
+  return tab.outcome(await tab.insert({ id }, collection))
 }
 
 /** Kills a tab's process, so that it gets no event and cleans nothing up. */

@@ -75,7 +75,10 @@ test(
     }, list)
     inserted.release()
     expect((await renamed.arrived).line).toBe('PATCH /api/lists/1001')
-    await entriesReach(tab, [{ op: 'update', key: 1001 }])
+    await entriesReach(tab, [
+      { op: 'update', key: 1001 },
+      { action: 'share', reason: 'order' },
+    ])
     await tab.shows([{ id: 1001, name: 'Market', pending: true }], 'lists')
     renamed.release()
     await tab.flush()

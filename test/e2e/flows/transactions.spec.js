@@ -46,8 +46,8 @@ test(
     const write = await tab.evaluate(() =>
       app.save(
         app.db.createTransaction({ mutationFn: outbox.mutationFn }).mutate(() => {
-          lists.insert({ id: 'shop' })
           todos.update('a', (todo) => void todo.count++)
+          lists.insert({ id: 'shop' })
         }),
       ),
     )
