@@ -187,7 +187,7 @@ func (a *account) committed(by *tab, record outbox.Record) {
 
 // isDeliveredBy tells whether a record names the write's Flight, while it flies, with verdict 0 and no Failure.
 func (x *write) isDeliveredBy(record outbox.Record) bool {
-	named := append(x.flight[:], 0, 0)
+	named := slices.Concat(x.flight[:], []byte{0, 0})
 	launches := bytes.Count(record.Head, append([]byte{3, 1}, named...)) // which look alike
 	return bytes.Count(record.Head, named) > launches && (x.flying || launches > 0)
 }

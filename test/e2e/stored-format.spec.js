@@ -2,6 +2,7 @@
 import { readFileSync } from 'node:fs'
 import { expect, ONE_VERSION, test } from './harness/fixtures.js'
 import { kindsIn } from './harness/format.js'
+import { fillStore } from './harness/full-store.js'
 import { pending, serveIncrementally, summary } from './harness/rows.js'
 
 const { flightId, databases } = JSON.parse(readFileSync(new URL('../fixtures/format-1.json', import.meta.url)))
@@ -12,11 +13,19 @@ async function openRestored(open, setup) {
   return tab
 }
 
+function expectEveryKind(stored, format) {
+  const records = stored.flatMap(({ stores }) => stores.find(({ name }) => name === 'log')?.records ?? [])
+  const kinds = new Set(records.flatMap(({ value }) => kindsIn(value, format)))
+  expect([...kinds].sort((a, b) => a - b)).toEqual(Array.from({ length: 18 }, (_, at) => at + 1))
+}
+
+test('a new store is laid out as docs/stored-format.md says', ONE_VERSION, async ({ server, open }) => {
+  expectEveryKind((await fillStore(server, open)).databases, 2)
+})
+
 test.describe('a store of format 1', ONE_VERSION, () => {
   test('is laid out as docs/stored-format.md says, and has every kind of operation', () => {
-    const records = databases.flatMap(({ stores }) => stores.find(({ name }) => name === 'log')?.records ?? [])
-    const kinds = new Set(records.flatMap(({ value }) => kindsIn(value)))
-    expect([...kinds].sort((a, b) => a - b)).toEqual(Array.from({ length: 18 }, (_, at) => at + 1))
+    expectEveryKind(databases, 1)
   })
 
   test('gives back its rows, cursor, Entries, sealed Flight and alias', async ({ server, open }) => {

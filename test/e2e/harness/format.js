@@ -30,36 +30,42 @@ const ifNotZero =
   (...parts) =>
   (record) =>
     uint(record) > 0 && all(...parts)(record)
+const since2 =
+  (...parts) =>
+  (record) =>
+    record.format > 1 && all(...parts)(record)
 const string = (record) => bytes(uint(record))(record).toString()
 const json = (record) => JSON.parse(string(record) || 'null')
 const value = ifNotZero((record) => record.values--)
 const [time, tick, flags, blocked, id, optional] = [uint, uint, uint, uint, bytes(16), ifNotZero]
 
 const write = all(json, json, uint, flags, value)
-const draft = all(list(write), json, value, string, flags, value, list(bytes(8)), uint)
+const draft = all(list(write), json, value, string, flags, value, list(bytes(8)), uint, since2(uint))
 const entry = all(id, time, draft, value)
 const failure = optional(string, string, optional(string, string, uint, value))
 const row = all(json, value, string, flags)
 const confirmed = all(row, tick, ifNotZero(time, flags))
 const cursors = list(string, value)
-const flight = all(id, id, flags, time, optional(value))
+const flight = all(id, id, flags, time, optional(value), since2(time, list(uint)))
+const targets = (record) => (record.format > 1 ? list(id) : id)(record)
+const result = (record) => all(id, uint, failure, row)(record)[1] && since2(flags, time, list(uint))(record)
 
 const OPERATIONS = {
   1: list(entry),
   2: all(),
   3: all(list(id, list(id), value), optional(id), flags),
-  4: all(list(id, uint, failure, row), blocked, flags),
+  4: all(list(result), blocked, flags),
   5: list(id),
-  6: id,
-  7: id,
+  6: targets,
+  7: all(targets, since2(flags)),
   8: all(),
   9: all(),
   10: list(id, (record) => failure(record) || draft(record)),
   11: all(json, list(row), cursors, flags, uint, time, tick),
   12: all(),
   13: all(uint, uint),
-  14: all(uint, id, uint, uint, uint, uint, blocked),
-  15: all(entry, uint, uint, uint, failure, ifNotZero(id), optional(flight)),
+  14: all(uint, id, uint, uint, uint, uint, blocked, since2(flags)),
+  15: all(entry, uint, uint, uint, failure, ifNotZero(id), since2(uint, uint, uint, uint), optional(flight)),
   16: all(id, failure),
   17: all(json, json),
   18: all(json, list(confirmed), confirmed, cursors, flags),
@@ -71,11 +77,13 @@ function operation(record) {
   return kind
 }
 
-/** The kinds of operation in a spelled record of format 1. Throws unless the layouts account for all of it. */
-export function kindsIn(spelling) {
+/** The kinds of operation in a spelled record of a format. Throws unless the layouts account for all of it. */
+export function kindsIn(spelling, format) {
   const record = unpack(spelling)
   if (!record) return []
-  assert.equal(bytes(3)(record).toString(), 'WO\x01')
+  assert.equal(bytes(2)(record).toString(), 'WO')
+  record.format = uint(record)
+  assert.equal(record.format, format)
   all(id, uint, uint, uint, uint, time, flags, uint)(record)
   const kinds = list(operation)(record).flat()
   assert.deepEqual([record.head.length, record.values], [0, 0])

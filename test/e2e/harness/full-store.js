@@ -1,0 +1,88 @@
+// Fills a store with every kind of operation, by using the built package.
+import { compact, untilStored } from './log.js'
+import { serveIncrementally } from './rows.js'
+
+const close = (tab) => tab.evaluate(() => outbox.close())
+
+/** A log with no snapshot, and the operations that would soon bring one about: evict, damage and migrate. */
+async function makeBob(server, tab) {
+  await untilStored(tab, 'Todo e', 'bob')
+  server.hold('POST')
+  await tab.evaluate(() => {
+    const { add } = IDBObjectStore.prototype
+    IDBObjectStore.prototype.add = () => {
+      IDBObjectStore.prototype.add = add
+      throw new DOMException('Full', 'QuotaExceededError')
+    }
+  })
+  await tab.insert({ id: 'old', title: 'Made by version 1' })
+  await tab.reaches({ inFlight: 1 })
+  await close(tab)
+  await tab.evaluate(async () => {
+    const [database] = (await app.dump()).filter(({ name }) => name.includes('bob'))
+    const [log] = database.stores
+    const at = log.records.at(-1).key + 1
+    log.records.push({ key: at, value: await app.spell({ at }) })
+    await app.restore([database])
+  })
+  server.hold('POST')
+  await tab.restart(async () => {
+    const migrate = (entry) => ({ ...entry, row: { ...entry.row, migrated: true } })
+    await app.start({ user: 'bob', version: 2, migrate })
+  })
+  await tab.reaches({ inFlight: 1, failed: 1 })
+  await close(tab)
+}
+
+async function startAnn() {
+  const never = () => new Promise(() => {})
+  await app.start({ version: 2, source: 'incremental' })
+  app.collection('lists', { source: 'manual' })
+  app.collection('files', { source: 'manual', handlers: { onBatch: never } })
+  const onMutate = ({ id }) => todos.update(id, (draft) => void Object.assign(draft, { starred: true }))
+  globalThis.star = outbox.createOfflineAction({ name: 'star', onMutate, mutationFn: never })
+}
+
+/** A snapshot and a log after it. Returns the id of the Flight that the server may have. */
+async function makeAnn(server, tab) {
+  const refuse = async (key) => {
+    server.refuse('PATCH', { status: 412 }) // any other refusal would wait for the writes that hang
+    await tab.outcome(await tab.update(key, { title: 'Refused' }))
+    return (await tab.entries()).find((entry) => entry.key === key).id
+  }
+  await tab.evaluate(() => outbox.reset())
+  await untilStored(tab, 'Todo e')
+  await tab.outcome(await tab.insert({ id: 'temp_list', name: 'Home' }, 'lists'))
+  await refuse('a')
+  await tab.evaluate((id) => outbox.discard(id), await refuse('b'))
+  await tab.evaluate(() => app.insert({ ...app.samples(), id: 'samples' }, 'files'))
+  const flight = server.hold('POST /api/todos')
+  await tab.insert({ id: 'flown', title: 'Flown' })
+  const { key } = await flight.arrived
+  await compact(tab)
+
+  server.put('todos', { id: 'f', title: 'Todo f', _u: 6 })
+  await tab.evaluate(() => todos.utils.pull())
+  await tab.outcome(await tab.update('c', { title: 'Delivered' }))
+  await tab.evaluate((id) => outbox.discard(id), await refuse('b'))
+  await tab.evaluate((id) => outbox.retry(id), await refuse('d'))
+  await tab.evaluate(() => Promise.all([app.insert({ id: 'cancelled' }), app.delete('cancelled')]))
+  await tab.update('flown', { done: true })
+  await tab.evaluate(() => app.save(star({ id: 'e', at: new Date(1e12) })))
+  await tab.evaluate(() => void outbox.flush().catch(() => {}))
+  await tab.reaches({ pending: 2, inFlight: 2, failed: 1 })
+  await close(tab)
+  return key
+}
+
+/** Returns the site's databases as JSON data, and the id of a Flight that the server may have. */
+export async function fillStore(server, open) {
+  serveIncrementally(server)
+  server.serverIds = ['lists']
+  server.put('todos', ...[...'abcde'].map((id, at) => ({ id, title: `Todo ${id}`, _u: at + 1 })))
+  const tab = await open({ user: 'bob' })
+  await makeBob(server, tab)
+  await tab.restart(startAnn)
+  const flightId = await makeAnn(server, tab)
+  return { flightId, databases: await tab.evaluate(() => app.dump()) }
+}
