@@ -21,11 +21,10 @@ node_modules/.package-lock.json: package-lock.json
 wasm_exec.js: $(shell go env GOROOT)/lib/wasm/wasm_exec.js
 	install -m 644 $< $@
 
-# Inlining would add about 100 KB to the download. Go's runtime is hot enough to keep it, and pays
-# for that with its own bounds checks (-B). All other code keeps them.
-INLINING := -gcflags=all=-l -gcflags=runtime=-B -gcflags=internal/runtime/...=-B
+# Inlining would add about 100 KB to the download. Go's runtime is hot enough to keep it.
+INLINING := -gcflags=all=-l -gcflags=runtime= -gcflags=internal/runtime/...=
 
-dist/outbox.wasm: $(GO_SOURCES) wasm_exec.js scripts/shrink-data.mjs scripts/symbols.mjs
+dist/outbox.wasm: $(GO_SOURCES) wasm_exec.js scripts/shrink-data.mjs
 	rm -f $@
 	$(WASM) go build -trimpath $(INLINING) -ldflags='-s -w -X main.release=$(RELEASE)' -o $@ ./cmd/wasm
 	node scripts/shrink-data.mjs $@

@@ -6,7 +6,7 @@ package channel
 import (
 	"syscall/js"
 
-	"github.com/wasm-outbox/wasm-outbox/jscall"
+	"github.com/wasm-outbox/wasm-outbox/internal/jscall"
 )
 
 // A Doorbell implements outbox.Doorbell. Its channel is open only while it

@@ -5,7 +5,7 @@ package idbstore
 import (
 	"syscall/js"
 
-	"github.com/wasm-outbox/wasm-outbox/jscall"
+	"github.com/wasm-outbox/wasm-outbox/internal/jscall"
 	"github.com/wasm-outbox/wasm-outbox/outbox"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/hack-pad/go-indexeddb/idb"
 
-	"github.com/wasm-outbox/wasm-outbox/jscall"
+	"github.com/wasm-outbox/wasm-outbox/internal/jscall"
 	"github.com/wasm-outbox/wasm-outbox/outbox"
 )
 

@@ -12,8 +12,8 @@ import (
 	"github.com/google/uuid"
 	"github.com/hack-pad/go-indexeddb/idb"
 
-	"github.com/wasm-outbox/wasm-outbox/jscall"
-	"github.com/wasm-outbox/wasm-outbox/jsvalue"
+	"github.com/wasm-outbox/wasm-outbox/internal/jscall"
+	"github.com/wasm-outbox/wasm-outbox/internal/jsvalue"
 	"github.com/wasm-outbox/wasm-outbox/outbox"
 )
 

@@ -6,8 +6,8 @@ import (
 	"math"
 	"syscall/js"
 
+	"github.com/wasm-outbox/wasm-outbox/internal/page"
 	"github.com/wasm-outbox/wasm-outbox/outbox"
-	"github.com/wasm-outbox/wasm-outbox/page"
 )
 
 // The browser decodes a request's whole result at the first look, so a long log

@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/wasm-outbox/wasm-outbox/jscall"
+	"github.com/wasm-outbox/wasm-outbox/internal/jscall"
 	"github.com/wasm-outbox/wasm-outbox/outbox"
 )
 

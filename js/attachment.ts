@@ -207,7 +207,7 @@ export class Attachment implements SourceListener {
     }
     message.put(cursors.size)
     for (const [key, value] of cursors) message.put(key).value(storable(value))
-    engine.command('hear').append(message)
+    engine.command('ingest').append(message)
     // Rows are on screen when the source's commit returns, as they are without us.
     engine.flush()
     if (previewing) this.preview(full ? undefined : words.keys())

@@ -43,9 +43,6 @@ export const IDLE: OutboxStatus = Object.freeze({
   unsaved: 0,
 })
 
-/** As many aliases as Go keeps. */
-const ALIAS_LIMIT = 10_000
-
 /** The Outbox when it is enabled: joins TanStack's collections to the Tab in Go. */
 export class Durable implements Owner, EngineListener {
   readonly engine: Engine
@@ -199,8 +196,8 @@ export class Durable implements Owner, EngineListener {
       if (isCurrent() && !this.engine.closed) this.#flights.fly(request, values, this.#user)
     }
     for (const [old, key] of update.aliases ?? []) {
-      this.#aliases.set(decode(old), decode(key))
-      if (this.#aliases.size > ALIAS_LIMIT) this.#aliases.delete(this.#aliases.keys().next().value)
+      if (key) this.#aliases.set(decode(old), decode(key))
+      else this.#aliases.delete(decode(old))
     }
     for (const name of update.stopped ?? []) if (isCurrent()) this.#attachments.get(name)?.stop()
     for (const change of update.collections ?? []) {
@@ -300,7 +297,9 @@ export class Durable implements Owner, EngineListener {
       const copier = new Copier()
       const payload = copier.value(checked, 'payload')
       const lane = options.lane && `${options.lane(checked)}`
-      return (transaction) => this.#submitter.submit(transaction, { name: options.name, lane, payload, copier })
+      const attachments = [...this.#attachments.values()]
+      const isKey = (value: unknown): boolean => attachments.some(({ screen }) => screen.rows.has(value as Key))
+      return (transaction) => this.#submitter.submit(transaction, { name: options.name, lane, payload, copier, isKey })
     })
     this.#flights.addAction(options.name, options.mutationFn)
     return run

@@ -8,7 +8,7 @@ const REKEY = 1
 /**
  * Runs a program from Go, which knows a value only as a place in one of the
  * packs. Merges and rekeys add to results; the last instruction picks the
- * values to return. jsvalue/jsvalue.go writes the programs.
+ * values to return. internal/jsvalue writes the programs.
  */
 export function gather(
   bytes: Uint8Array,

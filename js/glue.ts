@@ -23,7 +23,7 @@ function privateScope(own: Scope): Scope {
   })
 }
 
-/** Runs a Go program with some globals of its own, until its main first waits. Any other module does nothing. */
+/** Runs a Go program with some globals of its own, until its main first waits. Any other module dies at once. */
 export async function runGo(
   module: WebAssembly.Module,
   globals: Scope,
@@ -52,7 +52,7 @@ export async function runGo(
     }
   }
   go.exit = (): void => die()
-  const instance = await WebAssembly.instantiate(module, go.importObject).catch(() => undefined)
+  const instance = await WebAssembly.instantiate(module, go.importObject).catch(died)
   if (instance) go.run(instance).catch(die)
   // Starting Go takes most of what one task may.
   await nextTask()

@@ -30,13 +30,53 @@ function pause(milliseconds: number): Promise<void> {
   })
 }
 
-async function download(url: string, events: LoadEvents): Promise<Response | ArrayBuffer> {
+const FIX = 'Serve wasm-outbox/outbox.wasm there, or point the wasm option at it.'
+
+function outOfMemory(cause: unknown): OutboxError {
+  return failure('The Outbox ran out of memory. Saved writes are still stored: close other tabs, and reload.', cause)
+}
+
+/** The words of a browser that cannot reserve a module's memory, and of Go when that cannot grow. */
+function isOutOfMemory(cause: unknown): boolean {
+  return /out of memory|could not allocate/i.test(`${cause}`)
+}
+
+/** Names what the compiler threw. Anything else, such as a download that broke, gives nothing. */
+function compileFailure(name: string, cause: unknown): OutboxError | undefined {
+  if (cause instanceof OutboxError) return cause
+  if (/unsafe-eval|CSP|Content.Security/i.test(`${cause}`)) {
+    return failure("The Content-Security-Policy blocks WebAssembly. Add 'wasm-unsafe-eval' to its script-src.", cause)
+  }
+  if (isOutOfMemory(cause)) return outOfMemory(cause)
+  return cause instanceof WebAssembly.CompileError
+    ? failure(`${name} is damaged or cut short. ${FIX}`, cause)
+    : undefined
+}
+
+async function compileBytes(name: string, bytes: BufferSource): Promise<WebAssembly.Module> {
+  const start = await new Blob([(bytes as ArrayBuffer).slice?.(0, 64) ?? bytes]).text()
+  if (!start.startsWith('\0asm')) {
+    throw failure(`${name} is ${start.trim()[0] === '<' ? 'an HTML page, not' : 'not'} WebAssembly. ${FIX}`)
+  }
+  return WebAssembly.compile(bytes)
+}
+
+/** Streaming compiles during the download and lets the browser cache the code, but takes only the exact MIME type. */
+async function compileResponse(name: string, response: Response): Promise<WebAssembly.Module> {
+  if (!response.ok) throw failure(`${name} answered ${response.status}. ${FIX}`)
+  if (response.headers.get('content-type') === 'application/wasm') return WebAssembly.compileStreaming(response)
+  return compileBytes(name, await response.arrayBuffer())
+}
+
+async function download(url: string, events: LoadEvents): Promise<WebAssembly.Module> {
   for (let delay = 250; ; delay = Math.min(delay * 2, 15_000)) {
     try {
       const response = await fetch(url)
-      if (response.ok) return await response.arrayBuffer()
-      if (response.status < 500 && response.status !== 408 && response.status !== 429) return response
+      const mayPass = response.status >= 500 || response.status === 408 || response.status === 429
+      if (!mayPass) return await compileResponse(url, response)
     } catch (cause) {
+      const lasting = compileFailure(url, cause)
+      if (lasting) throw lasting
       if (!url.startsWith('http')) throw failure(`${url} could not be read. Pass its bytes as the wasm option.`, cause)
     }
     events.delayed()
@@ -46,40 +86,26 @@ async function download(url: string, events: LoadEvents): Promise<Response | Arr
 }
 
 async function compile(option: OutboxOptions['wasm'], events: LoadEvents): Promise<WebAssembly.Module> {
-  let source = (await option) ?? new URL('./outbox.wasm', import.meta.url)
+  const source = (await option) ?? new URL('./outbox.wasm', import.meta.url)
   if (source instanceof WebAssembly.Module) return source
-  let url = ''
-  if (typeof source === 'string' || source instanceof URL) {
-    if (!globalThis.location) {
-      throw new OutboxError('unsupported', 'The Outbox does not run on a server. Write from the browser.')
-    }
-    url = new Request(source).url
-    const known = compiled.get(url)
-    if (known) return known
-    source = await download(url, events)
+  if (typeof source !== 'string' && !(source instanceof URL)) {
+    const name = 'The wasm option'
+    const compiling =
+      source instanceof Response ? compileResponse(name, source.clone()) : compileBytes(name, source as BufferSource)
+    return compiling.catch((cause) => Promise.reject(compileFailure(name, cause) ?? cause))
   }
-  const name = url || 'The wasm option'
-  const fix = 'Serve wasm-outbox/outbox.wasm there, or point the wasm option at it.'
-  if (source instanceof Response) {
-    if (!source.ok) throw failure(`${name} answered ${source.status}. ${fix}`)
-    source = await source.clone().arrayBuffer()
+  if (!globalThis.location) {
+    throw new OutboxError('unsupported', 'The Outbox does not run on a server. Write from the browser.')
   }
-  const bytes = source as BufferSource
-  const start = await new Blob([(bytes as ArrayBuffer).slice?.(0, 64) ?? bytes]).text()
-  if (!start.startsWith('\0asm')) {
-    throw failure(`${name} is ${start.trim()[0] === '<' ? 'an HTML page, not' : 'not'} WebAssembly. ${fix}`)
-  }
-  try {
-    // Compiling from bytes needs no MIME type.
-    const module = await WebAssembly.compile(bytes)
-    if (url) compiled.set(url, module)
-    return module
-  } catch (cause) {
-    if (/unsafe-eval|CSP|Content.Security/i.test(`${cause}`)) {
-      throw failure("The Content-Security-Policy blocks WebAssembly. Add 'wasm-unsafe-eval' to its script-src.", cause)
-    }
-    throw failure(`${name} is damaged or cut short. ${fix}`, cause)
-  }
+  const { url } = new Request(source)
+  const module = compiled.get(url) ?? (await download(url, events))
+  compiled.set(url, module)
+  return module
+}
+
+function crashOf(cause: unknown): OutboxError {
+  if (isOutOfMemory(cause)) return outOfMemory(cause)
+  return failure(`The Outbox crashed (${cause}). Saved writes are still stored: reload the page.`, cause)
 }
 
 /** Starts an instance of the wasm with the host's methods, and returns the way to call it. */
@@ -92,10 +118,12 @@ export async function load(option: OutboxOptions['wasm'], host: object, events: 
   const started = (release: string, receive: Send): void => {
     if (release === RELEASE) send = receive
   }
+  let death: unknown
   await runGo(module, { outboxHost: { ...host, started } }, (cause) => {
-    if (send)
-      events.crashed(failure(`The Outbox crashed (${cause}). Saved writes are still stored: reload the page.`, cause))
+    death = cause
+    if (send) events.crashed(crashOf(cause))
   })
+  if (!send && isOutOfMemory(death)) throw outOfMemory(death)
   if (!send) {
     throw failure(
       `The wasm is not of this release (${RELEASE}). Serve this package's outbox.wasm, and clear stale caches.`,

@@ -4,6 +4,7 @@ import { isVirtual, walk } from './values.js'
 
 /** Go hashes only the start of a long key. */
 const KEY_START = 256
+const KEY_NAME = /(^|_)(id|uuid|key)s?$|(Id|ID|Uuid|UUID|Key)s?$/
 
 export class Mentions {
   readonly keys: Set<Key> = new Set()
@@ -34,12 +35,19 @@ export class Mentions {
     }
   }
 
-  /** Adds a payload's values, and then its field names. It must come first, and returns how many the values are. */
-  addPayload(payload: unknown): number {
-    walk(payload, (leaf, isName) => isName || this.add(leaf))
-    const values = this.keys.size
+  /**
+   * Adds all that is in an action's payload, and first the values that are meant as keys: those of known rows,
+   * and those under a name such as `listId` or under none. It comes before any other call, and returns their number.
+   */
+  addPayload(payload: unknown, isKnown: (value: unknown) => boolean): number {
+    let name = 'id'
+    walk(payload, (leaf, isName) => {
+      if (isName) name = leaf as string
+      if (isKnown(leaf) || (!isName && leaf !== '' && KEY_NAME.test(name))) this.add(leaf)
+    })
+    const keys = this.keys.size
     walk(payload, this.add)
-    return values
+    return keys
   }
 
   #addWithin(value: unknown): void {

@@ -21,7 +21,7 @@ export function migrate(convert: OutboxOptions['migrate'], text: string, values:
         const value = op === 'delete' ? undefined : new Copier().value(migrated[field], field)
         result.value(value)
         if (op) mentions.addRow(value as Row)
-        else inPayload = mentions.addPayload(value)
+        else inPayload = mentions.addPayload(value, () => false)
       }
       reply.append(result.put(inPayload).list(mentions.keys))
     } catch (thrown) {

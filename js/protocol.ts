@@ -1,4 +1,4 @@
-// What crosses the bridge. bridge/reader.go reads a Message; bridge/writer.go writes an Update.
+// What crosses the bridge. In internal/bridge, reader.go reads a Message and writer.go writes an Update.
 import { OutboxError, type OutboxErrorCode } from './errors.js'
 import type { Blocked, Key, Row } from './types.js'
 import { storable, volatile } from './values.js'
@@ -8,7 +8,7 @@ export type Command =
   | 'submit'
   | 'land'
   | 'checked'
-  | 'hear'
+  | 'ingest'
   | 'handle'
   | 'attach'
   | 'detach'
@@ -31,7 +31,7 @@ export type Command =
 export const encode: (name: Key | null) => string = JSON.stringify
 export const decode: (text: string) => Key = JSON.parse
 
-/** What a handler threw, or the failure that it returned, in the one shape that outbox/outcome.go judges. */
+/** What a handler threw, or the failure that it returned, in the one shape that outbox/internal/judge decides on. */
 export interface Problem {
   name: string
   message: string
@@ -50,7 +50,7 @@ export interface Problem {
   refused?: number[]
 }
 
-/** An Entry before it is stored, apart from its writes. See Draft in outbox/entry.go. */
+/** An Entry before it is stored, apart from its writes. See Draft in outbox/internal/model. */
 interface Draft {
   action?: string
   payload?: unknown
@@ -174,6 +174,7 @@ export interface Update {
   requests?: RequestUpdate[]
   /** Each is a Check, once it is revived. */
   checks?: object[]
+  /** A temp id and the server's key, or '' once it is forgotten. */
   aliases?: [string, string][]
   wiped: boolean
   stopped?: string[]

@@ -22,12 +22,12 @@ export interface ActionCall {
   lane: string | undefined
   payload: unknown
   copier: Copier
+  /** Whether some collection shows a row with this key. */
+  isKey(value: unknown): boolean
 }
 
 /** A hand-off costs as much as a write, and each tracked transaction adds a little to every write. */
 const HAND_OFF_GROUP = 8
-
-const OPS = { insert: 1, update: 2, delete: 3 }
 
 export function targetOf<T>(targets: WeakMap<object, T>, { collection }: PendingMutation): T {
   const target = targets.get(collection)
@@ -110,7 +110,7 @@ export class Submitter {
       if (copier.foundBlob && type === 'update') {
         for (const name in value) if (deepEquals(value[name], (mutation.original as Row)[name])) delete value[name]
       }
-      drafts.put(target.name, key, OPS[type], !optimistic, !target.route.canRefetch).value(value)
+      drafts.put(target.name, key, type, !optimistic, !target.route.canRefetch).value(value)
       mentions.add(key)
       mentions.addRow(value ?? (mutation.original as Row))
       if (type === 'update') mentions.addReplaced(mutation.original as Row, value as Row)
@@ -126,7 +126,7 @@ export class Submitter {
     if (action) {
       const { copier, payload, lane } = action
       drafts.put(1, mutations.length)
-      const inPayload = mentions.addPayload(payload)
+      const inPayload = mentions.addPayload(payload, action.isKey)
       for (const mutation of mutations) putWrite(mutation, copier)
       drafts.draft({
         action: encode(action.name),

@@ -7,7 +7,7 @@ import (
 	"syscall/js"
 	"time"
 
-	"github.com/wasm-outbox/wasm-outbox/jscall"
+	"github.com/wasm-outbox/wasm-outbox/internal/jscall"
 )
 
 // refusalDelay spaces out requests that the browser refuses outright.

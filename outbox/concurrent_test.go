@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
+	"github.com/wasm-outbox/wasm-outbox/internal/sim/fake"
 	"github.com/wasm-outbox/wasm-outbox/memstore"
 	"github.com/wasm-outbox/wasm-outbox/outbox"
-	"github.com/wasm-outbox/wasm-outbox/sim/fake"
 )
 
 // With real goroutines and the system's clock, for the race detector.

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
+	"github.com/wasm-outbox/wasm-outbox/internal/sim/fake"
 	"github.com/wasm-outbox/wasm-outbox/outbox"
-	"github.com/wasm-outbox/wasm-outbox/sim/fake"
 )
 
 func withCursor(report outbox.Report, at string) outbox.Report {
@@ -23,9 +23,9 @@ func TestAGuessKeepsWhatAnOutrunWordBrought(t *testing.T) {
 	leader, follower := s.openTwo()
 	leader.hear(1, 1)
 	slow := leader.list(1, 1)
-	slow.Words[0].Row = fake.Row{"title": "listed", "owner": "set elsewhere"}
+	slow.Changes[0].Row = fake.Row{"title": "listed", "owner": "set elsewhere"}
 	leader.wantEnd(leader.write(fold.Update, todoID(1)), delivered, time.Second)
-	leader.Hear(slow)
+	leader.Ingest(slow)
 	s.Advance(time.Second)
 	for _, tab := range []*tab{leader, follower, s.open(outbox.Config{})} {
 		wantEqual(t, "the written field", tab.titleOf(1), "1")
@@ -41,7 +41,7 @@ func TestAnEarlierListUndoesNoInsertThatWasListedBeforeItsReply(t *testing.T) {
 	s.Advance(roundTrip / 2)
 	tab.hear(1, 1)
 	tab.wantEnd(write, delivered, time.Second)
-	tab.Hear(slow)
+	tab.Ingest(slow)
 	wantEqual(t, "the row", tab.titleOf(1), "listed")
 }
 
@@ -67,7 +67,7 @@ func TestATabWithRowsThatTheStoreDroppedTrustsNoCursor(t *testing.T) {
 func wantNoCursor(t *testing.T, listsAgain bool) {
 	s := newScript(t)
 	old := s.open(outbox.Config{Offline: true})
-	old.Hear(withCursor(old.list(0, 100), "1"))
+	old.Ingest(withCursor(old.list(0, 100), "1"))
 	s.Advance(time.Second)
 	old.limitRoom(110)
 	old.insert(1000, 50)
@@ -75,10 +75,10 @@ func wantNoCursor(t *testing.T, listsAgain bool) {
 
 	fresh := s.open(outbox.Config{Offline: true})
 	if listsAgain {
-		old.Hear(withCursor(old.list(0, 100), "1"))
+		old.Ingest(withCursor(old.list(0, 100), "1"))
 		s.Advance(10 * time.Millisecond)
 	}
-	fresh.Hear(withCursor(fresh.list(0, 10), "2"))
+	fresh.Ingest(withCursor(fresh.list(0, 10), "2"))
 	s.Advance(100 * time.Millisecond)
 	starts, cursors := 0, 0
 	old.OnUpdate = func(update outbox.Update) {
@@ -159,9 +159,9 @@ func (t *tab) retry(id outbox.ID) outbox.Ticket {
 func (t *tab) push(at string, rows ...outbox.StoredRow) {
 	report := outbox.Report{Collection: todos, Pushed: true, AsOf: t.Position, AskedAt: t.script.Now()}
 	for _, row := range rows {
-		report.Words = append(report.Words, outbox.Word{StoredRow: row})
+		report.Changes = append(report.Changes, outbox.SourceChange{StoredRow: row})
 	}
-	t.Hear(withCursor(report, at))
+	t.Ingest(withCursor(report, at))
 }
 
 func (s *script) reload(user string) *tab {
@@ -190,8 +190,8 @@ func TestAFirstListIsStoredOnce(t *testing.T) {
 	list := tab.list(0, 10)
 	rows := list
 	rows.Full = false
-	tab.Hear(rows)
-	tab.Hear(list)
+	tab.Ingest(rows)
+	tab.Ingest(list)
 	s.Advance(time.Second)
 	_, values := sizeOf(s.stored().Records)
 	wantEqual(t, "values", values, 10)
@@ -205,7 +205,7 @@ func TestASlowFirstListKeepsALaterWord(t *testing.T) {
 	tab.wantEnd(tab.write(fold.Insert, todoID(1)), delivered, time.Second)
 	s.Advance(roundTrip)
 	tab.push("1", titled("1", "newer"))
-	tab.Hear(slow)
+	tab.Ingest(slow)
 	wantEqual(t, "the row after a reload", s.reload("").titleOf(1), "newer")
 }
 
@@ -215,7 +215,7 @@ func TestAFirstListKeepsDeletesThatItHasForgotten(t *testing.T) {
 	tab := s.open(outbox.Config{})
 	earlier, gone := tab.list(0, rows), make([]outbox.StoredRow, rows)
 	earlier.Full = false
-	tab.Hear(earlier)
+	tab.Ingest(earlier)
 	s.Advance(time.Minute)
 	for n := range gone {
 		gone[n].Key = todoID(n).Key
@@ -232,7 +232,7 @@ func TestAWordHeardDuringTheCheckOfAnEarlierOneIsNotStoredWithIt(t *testing.T) {
 	s := newScript(t)
 	s.backend = returning(stamped("reply", "2"))
 	ann := s.open(outbox.Config{User: "ann"})
-	slow := outbox.Report{Collection: todos, AsOf: ann.Position, AskedAt: s.Now(), Words: []outbox.Word{{StoredRow: stamped("ann's", "3")}}}
+	slow := outbox.Report{Collection: todos, AsOf: ann.Position, AskedAt: s.Now(), Changes: []outbox.SourceChange{{StoredRow: stamped("ann's", "3")}}}
 	ann.wantEnd(ann.write(fold.Insert, todoID(1)), delivered, time.Second)
 	ann.Intercept = func(call fake.Call) (outbox.Tail, error) {
 		ann.Intercept = fake.Call.Run
@@ -242,7 +242,7 @@ func TestAWordHeardDuringTheCheckOfAnEarlierOneIsNotStoredWithIt(t *testing.T) {
 		}()
 		return call.Run()
 	}
-	ann.Hear(slow)
+	ann.Ingest(slow)
 	wantEqual(t, "the row after a reload", s.reload("ann").titleOf(1), "ann's")
 }
 
@@ -276,7 +276,7 @@ func TestARowFirstListedJustBeforeItsUpdateLandsKeepsTheUpdate(t *testing.T) {
 func TestASourceStartsAgainAfterASnapshotThatHeldNoRows(t *testing.T) {
 	s := newScript(t)
 	writer, sleeper := s.openTwo()
-	writer.Hear(withCursor(writer.list(0, 10), "1"))
+	writer.Ingest(withCursor(writer.list(0, 10), "1"))
 	s.Advance(time.Second)
 	sleeper.Suspend()
 	writer.wantEnd(writer.submit(fake.Draft(fold.Delete, todoID(0), nil)), delivered, time.Second)

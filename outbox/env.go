@@ -6,9 +6,6 @@ import (
 	"github.com/google/uuid"
 )
 
-// An ID names an Entry, a Flight or a Tab.
-type ID = uuid.UUID
-
 // Config is what the app chooses.
 type Config struct {
 	// User tells this user's Doorbell messages from others'.
@@ -50,36 +47,6 @@ type Env struct {
 	NewID func() ID
 	// Go runs work, which blocks on the Store, and then done. Default: on a goroutine.
 	Go func(work, done func())
-}
-
-// Values does the few things that need to look inside a [Value].
-type Values interface {
-	// Merge lays top-level fields over each other, last on top, in a new Value.
-	Merge(layers []Value) Value
-	// Rekey returns value with each alias's old key, at any depth, replaced.
-	Rekey(value Value, aliases []Alias) Value
-	// Same tells for each index whether the two hold equal data. Either may be nil.
-	Same(a, b []Value) []bool
-}
-
-// A Lock is held by at most one of a user's tabs.
-type Lock interface {
-	// Request queues for the lock, or takes it from its holder. changed is told
-	// when it is granted and when it is stolen. release also ends the wait.
-	Request(steal bool, changed func(held bool)) (release func())
-}
-
-// A Doorbell carries hints between the tabs of one name. It may drop them.
-type Doorbell interface {
-	Listen(heard func(message []byte)) (stop func())
-	Ring(message []byte)
-}
-
-// A Clock tells the time and calls back later.
-type Clock interface {
-	Now() time.Time
-	// After with a zero delay lets other work run first.
-	After(delay time.Duration, call func()) (stop func())
 }
 
 // SystemClock is the real [Clock].

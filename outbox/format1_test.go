@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/wasm-outbox/wasm-outbox/internal/sim/fake"
 	"github.com/wasm-outbox/wasm-outbox/outbox"
-	"github.com/wasm-outbox/wasm-outbox/sim/fake"
 )
 
 // A releasedLog was left by the simulation at commit ba40d1b, with the Entries that its tabs listed.

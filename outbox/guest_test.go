@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/wasm-outbox/wasm-outbox/internal/sim/fake"
 	"github.com/wasm-outbox/wasm-outbox/outbox"
-	"github.com/wasm-outbox/wasm-outbox/sim/fake"
 )
 
 var guest = outbox.Config{Guest: true, Offline: true}

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
+	"github.com/wasm-outbox/wasm-outbox/internal/sim/fake"
 	"github.com/wasm-outbox/wasm-outbox/outbox"
-	"github.com/wasm-outbox/wasm-outbox/sim/fake"
 )
 
 // wantSent compares the requests so far, each as its keys or its action. Those that left together are joined by a space.
@@ -204,6 +204,7 @@ func TestAWriteThatOvertookAnotherGetsOneMoreTry(t *testing.T) {
 		"a plain refusal":   {outbox.Problem{Status: 409}, delivered},
 		"a 412":             {outbox.Problem{Status: 412}, outbox.CodeRejected},
 		"a partial handler": {outbox.Problem{Status: 409, Partial: true}, outbox.CodeRejected},
+		"unseen requests":   {outbox.Problem{Status: 409, Unseen: true}, outbox.CodeRejected},
 		"a bug":             {outbox.Problem{Name: "TypeError"}, outbox.CodeRejected},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -280,4 +281,17 @@ func TestAFoldThatOvertookAnotherWriteGetsOneMoreTry(t *testing.T) {
 	)
 	tab.wantEnd(all, delivered, time.Second)
 	s.wantSent("1 2", "2", "1")
+}
+
+func TestASecondTryOutlastsAReloadAfterA401(t *testing.T) {
+	s := newScript(t)
+	s.backend = answerWith(&outbox.Problem{Status: 401})
+	tab := s.open(outbox.Config{})
+	tab.write(fold.Delete, todoID(1))
+	tab.insert(2, 1)
+	s.Advance(10 * roundTrip)
+	tab.Crash()
+	s.backend, s.sent = refuseOnce(&outbox.Problem{Status: 409}, todoID(2)), nil
+	wantEqual(t, "the status", s.open(outbox.Config{}).Status, outbox.Status{Ready: true, Leader: true})
+	s.wantSent("1 2", "2")
 }

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
+	"github.com/wasm-outbox/wasm-outbox/internal/sim/fake"
 	"github.com/wasm-outbox/wasm-outbox/outbox"
-	"github.com/wasm-outbox/wasm-outbox/sim/fake"
 )
 
 func (t *tab) showVersion(version string) {
@@ -42,7 +42,7 @@ func TestTheOriginalIsWhatTheUserEdited(t *testing.T) {
 	tab.edit("first")
 	tab.edit("second")
 	tab.showVersion("2")
-	tab.edit("third")
+	tab.edit("third")    // the others may hide what changed
 	tab.insert(10, 8000) // a record this large is compacted
 	s.Advance(10 * time.Second)
 	wantEqual(t, "the first page", s.stored().Records[0].Page, 1)
@@ -53,7 +53,28 @@ func TestTheOriginalIsWhatTheUserEdited(t *testing.T) {
 	tab.Handle(outbox.Handler{Collection: todos, Update: true})
 	tab.SetOnline(true)
 	s.Advance(time.Second)
-	wantEqual(t, "the versions", s.versionsSent(), "112")
+	tab.wantEnd(tab.edit("fourth"), outbox.CodeRejected, time.Minute)
+	wantEqual(t, "the versions", s.versionsSent(), "1113")
+}
+
+func TestAnEditMadeAsTheOneBeforeIsRefusedPassesOverNothingThatItHid(t *testing.T) {
+	for gap := time.Duration(0); gap < 4*time.Millisecond; gap += time.Millisecond / 4 {
+		s := newScript(t)
+		s.backend = nil
+		leader, follower := s.openTwo()
+		follower.showVersion("1")
+		follower.edit("first")
+		follower.showVersion("2")
+		leader.Land(s.sent[0].Number, outbox.Reply{Problem: &outbox.Problem{Status: 412}})
+		s.Advance(gap)
+		want := "12"
+		if follower.Rows[todoID(1)].Pending {
+			want = "11"
+		}
+		follower.edit("second")
+		s.Advance(time.Second)
+		wantEqual(t, "the versions", s.versionsSent(), want)
+	}
 }
 
 func TestOwnDeliveriesMoveTheOriginalOnWheneverTheNextEditIsMade(t *testing.T) {

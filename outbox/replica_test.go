@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
+	"github.com/wasm-outbox/wasm-outbox/internal/sim/fake"
 	"github.com/wasm-outbox/wasm-outbox/outbox"
-	"github.com/wasm-outbox/wasm-outbox/sim/fake"
 )
 
 func titled(key, title string) outbox.StoredRow {
@@ -15,7 +15,7 @@ func titled(key, title string) outbox.StoredRow {
 
 // tell gives the tab a source's word on one row.
 func (t *tab) tell(row outbox.StoredRow) {
-	t.Hear(outbox.Report{Collection: todos, Words: []outbox.Word{{StoredRow: row}}, AsOf: t.Position, AskedAt: t.script.Now()})
+	t.Ingest(outbox.Report{Collection: todos, Changes: []outbox.SourceChange{{StoredRow: row}}, AsOf: t.Position, AskedAt: t.script.Now()})
 }
 
 func (t *tab) titleOf(n int) string { return fake.RowOf(t.Rows[todoID(n)].Row)["title"] }
@@ -50,7 +50,7 @@ func TestAListAskedForEarlierUndoesNoDelete(t *testing.T) {
 	}
 	tab.Handle(outbox.Handler{Collection: todos, BatchSize: 500})
 	tab.wantEnd(tab.submit(deletes...), delivered, time.Minute)
-	tab.Hear(slow)
+	tab.Ingest(slow)
 	wantEqual(t, "rows shown", len(tab.Rows), 0)
 }
 

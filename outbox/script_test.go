@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
+	"github.com/wasm-outbox/wasm-outbox/internal/sim/fake"
 	"github.com/wasm-outbox/wasm-outbox/outbox"
-	"github.com/wasm-outbox/wasm-outbox/sim/fake"
 )
 
 const (
@@ -107,13 +107,13 @@ func (t *tab) insert(from, count int) outbox.Ticket {
 	return t.submit(drafts...)
 }
 
-func (t *tab) hear(from, count int) { t.Hear(t.list(from, count)) }
+func (t *tab) hear(from, count int) { t.Ingest(t.list(from, count)) }
 
 // list returns a full list of todos, as asked for now.
 func (t *tab) list(from, count int) outbox.Report {
 	report := outbox.Report{Collection: todos, Full: true, AsOf: t.Position, AskedAt: t.script.Now()}
 	for n := from; n < from+count; n++ {
-		report.Words = append(report.Words, outbox.Word{StoredRow: titled(todoID(n).Key, "listed")})
+		report.Changes = append(report.Changes, outbox.SourceChange{StoredRow: titled(todoID(n).Key, "listed")})
 	}
 	return report
 }

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
+	"github.com/wasm-outbox/wasm-outbox/internal/sim/fake"
 	"github.com/wasm-outbox/wasm-outbox/outbox"
-	"github.com/wasm-outbox/wasm-outbox/sim/fake"
 )
 
 var errDiskGone = errors.New("the disk is gone")
@@ -243,7 +243,7 @@ func TestTheLatest4096DeletesAreRemembered(t *testing.T) {
 				refetched = refetched || collection.Refetch
 			}
 		}
-		tab.Hear(slow)
+		tab.Ingest(slow)
 		s.Advance(time.Second)
 		wantEqual(t, "rows from the slow list", len(tab.Rows), rowsAdded)
 		wantEqual(t, "it is fetched again", refetched, true)

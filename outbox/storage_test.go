@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
+	"github.com/wasm-outbox/wasm-outbox/internal/sim/fake"
 	"github.com/wasm-outbox/wasm-outbox/outbox"
-	"github.com/wasm-outbox/wasm-outbox/sim/fake"
 )
 
 func TestWritesPastTheLimitAreRefusedAtOnce(t *testing.T) {

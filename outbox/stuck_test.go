@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
+	"github.com/wasm-outbox/wasm-outbox/internal/sim/fake"
 	"github.com/wasm-outbox/wasm-outbox/outbox"
-	"github.com/wasm-outbox/wasm-outbox/sim/fake"
 )
 
 const notes = "notes"
@@ -329,4 +329,33 @@ func TestTheRestOfAFailedFoldGoesTogether(t *testing.T) {
 	s.Advance(time.Second)
 	wantEqual(t, "requests", len(s.sent), 2)
 	wantEqual(t, "the title", fake.RowOf(s.sent[0].Flights[0].Value)["title"], "39")
+}
+
+func TestOnlyWhatCouldHitAnyWriteIsAnOutage(t *testing.T) {
+	for _, status := range []int{404, 501, 507} {
+		s := newScript(t)
+		s.backend = failing(&outbox.Problem{Status: status}, isTodo)
+		tab := s.openWithNotes(outbox.Config{})
+		for n := range 3 {
+			tab.write(fold.Delete, todoID(n))
+		}
+		s.Advance(5 * time.Minute)
+		tab.wantEnd(tab.write(fold.Insert, noteID(1)), delivered, 2*roundTrip)
+	}
+}
+
+func TestABatchWhoseReplyWasLostKeepsItsIDThroughAFaultOfTheWholeServer(t *testing.T) {
+	s := newScript(t)
+	s.backend = answerWith(unreachable)
+	tab := s.openWithNotes(outbox.Config{})
+	tab.Handle(outbox.Handler{Collection: todos, BatchSize: 100, Checks: true})
+	tab.insert(1, 4)
+	s.Advance(2 * roundTrip)
+	s.backend, s.finding = answerWith(serverError), outbox.FoundUnknown
+	s.Advance(10 * time.Minute)
+	wantEqual(t, "the last try's id", s.sent[len(s.sent)-1].ID, s.sent[0].ID)
+
+	s.backend, s.finding = failing(serverError, oneOf(todoID(1))), outbox.FoundGone
+	s.Advance(5 * time.Minute)
+	wantEqual(t, "unsent once the fault is seen to be its own", tab.Status.Pending+tab.Status.InFlight, 1)
 }

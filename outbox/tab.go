@@ -1,8 +1,17 @@
 package outbox
 
 import (
-	"slices"
 	"time"
+
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/dispatch"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/election"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/journal"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/listing"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/overlay"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/replica"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/timer"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/waiters"
 )
 
 // pollInterval is how often a tab looks at the store with no Doorbell.
@@ -10,230 +19,169 @@ const pollInterval = 5 * time.Second
 
 // A Tab is one page's, or one process's, part in a user's Outbox. Its methods
 // may be called from any goroutine and return at once; answers come in Updates.
+//
+// It joins the parts, each of which owns its state. All of them run on its loop, so none needs a lock.
 type Tab struct {
 	id     ID
 	config Config
 	env    Env
 	loop   loop
+	timers *timer.Timers
 
-	// What has been read.
-	life         Life
-	position     uint64
-	ledger       *ledger
-	replica      replica
-	otherUser    bool
-	hadOtherUser bool
-	mixedUp      bool     // the Replica in memory may hold what a source fetched as another user
-	outdated     []*entry // queued Entries that may need a migration
-	damaged      []Address
+	journal    *journal.Journal
+	ledger     *ledger.Ledger
+	replica    *replica.Replica
+	waiters    *waiters.Waiters
+	screen     *overlay.Screen
+	listing    *listing.Listing
+	dispatcher *dispatch.Dispatcher
+	election   *election.Election
 
-	// What is to be stored.
-	unsaved  []*submission
-	commands []command
-	resets   []Done
-	words    wordQueue
-	pump
-	upkeep  upkeep
-	wipeDue bool // the log holds rows that must stay in memory only
+	phase     phase
+	reading   reading
+	writer    writer
+	publisher publisher
+}
 
-	waiters
-	handlers       []Handler
-	handlerChanges uint64
-	seat           seat
-	drainer        *drainer // set while this tab holds the lock
-	requests       uint64
-	checks         uint64
-	sources        []*source
-	view           view
-	out            Update
-
-	started, opened bool
-	suspended       bool
-	leaving         bool
-	online          bool
-	overruled       bool // a probe got through although online is false
-	closers         []Ticket
-	ended           *Failure // why the Tab takes no more calls
-	stopped         bool
-	stopListening   func()
-	poll            alarm
-	indexing        alarm
+// A phase is where a Tab is in its life.
+type phase struct {
+	started, opened    bool // opened once the log has been read
+	suspended, leaving bool
+	ended              *Failure // why the Tab takes no more calls
+	stopped            bool     // it has ended, and stored all that it could
+	closers            []Ticket
 }
 
 // New returns a Tab that does nothing until [Tab.Start].
 func New(config Config, env Env) *Tab {
-	t := &Tab{config: config.withDefaults(), env: env.withDefaults(), online: !config.Offline}
-	t.id = t.env.NewID()
-	t.ledger = newLedger(t, t.env.Values)
-	t.waiting = map[ID]*submission{}
-	t.claim, t.mustRead = true, true
+	config, env = config.withDefaults(), env.withDefaults()
+	t := &Tab{id: env.NewID(), config: config, env: env, writer: writer{claim: true}}
+	t.timers = &timer.Timers{Clock: env.Clock, Run: t.do, Random: func() byte { return env.NewID()[0] }}
+	t.journal = &journal.Journal{Store: env.Store, Timers: t.timers, Spawn: env.Go, MustRead: true}
+	t.ledger = ledger.New(env.Values, config.Version)
+	t.screen = &overlay.Screen{Ledger: t.ledger, Values: env.Values}
+	t.waiters = waiters.New(t.ledger, env.NewID, t.screen.Touch)
+	t.replica = &replica.Replica{
+		Ledger: t.ledger, Values: env.Values, Timers: t.timers,
+		Version: config.Version, TickOffset: t.id[0], Changed: t.screen.RedrawRow,
+	}
+	t.screen.Replica, t.screen.Waiters = t.replica, t.waiters
+	t.dispatcher = &dispatch.Dispatcher{
+		Env: dispatch.Env{
+			Ledger: t.ledger, Values: env.Values, Timers: t.timers, NewID: env.NewID,
+			TabID: t.id, Version: config.Version, Concurrency: config.Concurrency, MaxAttempts: config.MaxAttempts,
+			ConfirmedRow: t.replica.Row, MayStart: t.mayLead, LastRead: t.lastRead, Read: t.journal.Look,
+		},
+		Connection: dispatch.Connection{Online: !config.Offline, Doubted: config.DoubtOffline, Probe: env.Probe},
+	}
+	t.election = &election.Election{Env: election.Env{
+		Lock: env.Lock, Doorbell: env.Doorbell, Timers: t.timers,
+		Ledger: t.ledger, Dispatcher: t.dispatcher, User: config.User, Look: t.look,
+	}}
+	t.listing = &listing.Listing{Ledger: t.ledger, Version: config.Version, CanSend: t.anyTabCanSend}
+	t.reading.reader = journal.Reader{NewOperation: newOperation, Apply: t.applyRead, Damaged: t.noteDamage, TooNew: t.refuseNewerFormat}
 	return t
 }
 
-// Start makes the Tab's user the current one, and reads the store.
-func (t *Tab) Start() { t.do(func() { t.started = true }) }
+func (t *Tab) awake() bool { return t.phase.started && !t.phase.suspended && t.phase.ended == nil }
 
-// Claim makes the Tab's user the current one again.
-func (t *Tab) Claim(ticket Ticket) {
-	t.call(ticket, func() { t.claim, t.claims = true, append(t.claims, ticket) })
+func (t *Tab) mayLead() bool { return t.awake() && !t.reading.otherUser && len(t.writer.resets) == 0 }
+
+// inStep tells whether the ledger is the store's, as of the last read.
+func (t *Tab) inStep() bool {
+	return t.phase.opened && !t.journal.IsBehind() && len(t.writer.resets) == 0
 }
 
-// Handle registers a handler, in place of any for the same collection or action.
-func (t *Tab) Handle(handler Handler) {
-	t.do(func() {
-		t.handlers = append(slices.DeleteFunc(t.handlers, func(old Handler) bool {
-			return old.Collection == handler.Collection && old.Action == handler.Action
-		}), handler)
-		t.handlerChanges++
-		if t.drainer != nil {
-			t.drainer.reconsiderStuck()
-		}
-	})
+func (t *Tab) lastRead() dispatch.ReadState {
+	j := t.journal
+	return dispatch.ReadState{Number: j.Reads, Began: j.ReadAt, InStep: t.inStep(), Quiet: !j.WantsRead && j.Failures == 0}
 }
 
-// Flush tries now, and is done when nothing is pending or in flight.
-func (t *Tab) Flush(ticket Ticket) { t.command(ticket, &flush{}) }
-
-// A command is an operation that a call waits for.
-type command struct {
-	ticket Ticket
-	op     refusable
+func (t *Tab) anyTabCanSend(e *ledger.Entry) bool {
+	return t.dispatcher.CanSend(e) || t.election.LeaderCanSend(e)
 }
 
-type refusable interface {
-	operation
-	refused() *Failure
-}
-
-func (t *Tab) command(ticket Ticket, op refusable) {
-	t.call(ticket, func() { t.commands = append(t.commands, command{ticket, op}) })
-}
-
-// call runs work that needs the store, unless the Tab has ended.
-func (t *Tab) call(ticket Ticket, work func()) {
-	t.do(func() {
-		if t.accepts(ticket) {
-			work()
-		}
-	})
-}
-
-func (t *Tab) accepts(ticket Ticket) bool {
-	if t.ended != nil {
-		t.finish(ticket, t.ended)
-		return false
-	}
-	t.pause.clear()
-	return true
-}
-
-// Reset wipes the user's store, in every tab.
-func (t *Tab) Reset(ticket Ticket) {
-	t.call(ticket, func() {
-		t.resets = append(t.resets, Done{Ticket: ticket, Dropped: t.refuseUnsaved(resetFailure)})
-		t.words = wordQueue{}
-		t.stopSources()
-	})
-}
-
-// Look reads the store, in case a Doorbell was missed.
-func (t *Tab) Look() { t.do(t.lookAround) }
-
-func (t *Tab) lookAround() {
+// look asks for a read of the store, and notices a change of connection that came with no event.
+func (t *Tab) look() {
 	t.checkConnection()
-	t.look()
+	t.journal.Look()
 }
 
-// Suspend lets go of all that a frozen page must not hold. Resume takes it up again.
-func (t *Tab) Suspend() {
-	t.do(func() {
-		if t.suspended = true; t.busy {
-			t.env.Store.Disconnect() // a frozen page will not see the call end
-		}
-	})
+func (t *Tab) checkConnection() {
+	if online := t.dispatcher.Connection.Online; t.env.Online != nil && t.env.Online() != online {
+		t.setOnline(!online)
+	}
 }
 
-// Leave is [Tab.Suspend] for a page that is being destroyed. It stays connected
-// to the store, because a last write has no time to connect again.
-func (t *Tab) Leave() { t.do(func() { t.suspended, t.leaving = true, true }) }
-
-// Resume ends [Tab.Suspend].
-func (t *Tab) Resume() {
-	t.do(func() {
-		t.suspended, t.leaving = false, false
-		t.look()
-	})
-}
-
-// Close stores what was submitted, and then stops. Stored Entries stay.
-func (t *Tab) Close(ticket Ticket) {
-	t.do(func() {
-		t.closers = append(t.closers, ticket)
-		if t.ended == nil {
-			t.ended = &Failure{Code: CodeClosed, Message: "The Outbox is closed, so this was not saved. Create a new Outbox."}
-		}
-		t.claim = false // whoever replaces this tab may have claimed already
-		t.refuseClaims(t.ended)
-		t.stopSources()
-	})
+func (t *Tab) setOnline(online bool) {
+	if !online && !t.dispatcher.Connection.Online {
+		return
+	}
+	t.dispatcher.SetOnline(online)
+	t.journal.Look()
+	if online {
+		t.replica.ReviveSources()
+	}
 }
 
 // abandon ends a Tab that cannot use its store.
 func (t *Tab) abandon(failure *Failure) {
-	t.ended, t.out.Fatal = failure, failure
+	t.phase.ended, t.publisher.out.Fatal = failure, failure
 	t.refuseAll(failure)
-	t.words, t.wipeDue = wordQueue{}, false
+	t.replica.DropUnstored()
 }
 
-func (t *Tab) awake() bool { return t.started && !t.suspended && t.ended == nil }
+var closedFailure = &Failure{Code: CodeClosed, Message: "The Outbox was closed, or its user changed, before this write was delivered. It is still stored, and goes when this user is back."}
 
-// step brings everything into line with what has just happened.
+// step brings every part into line with what has just happened, and publishes the result.
 func (t *Tab) step() {
-	if t.started && !t.stopped {
+	p := &t.phase
+	if p.started && !p.stopped {
 		t.keepListening()
-		t.keepSeat()
+		t.election.Keep(t.mayLead(), t.inStep(), t.journal.RereadAll)
 		t.keepSources()
-		if t.drainer != nil {
-			t.drainer.flySealed()
+		if d := t.dispatcher.Drainer; d != nil {
+			d.FlySealed()
 		}
-		t.runPump()
-		if t.ended != nil && !t.busy && !t.hasWork() {
-			t.stopped = true
-			t.pause.clear()
-			t.upkeep.quiet.clear()
-			t.releaseWaiters(&Failure{Code: CodeClosed, Message: "The Outbox was closed, or its user changed, before this write was delivered. It is still stored, and goes when this user is back."})
+		t.callStoreIfDue()
+		if p.ended != nil && !t.journal.Busy && !t.hasWork() {
+			p.stopped = true
+			t.journal.Stop()
+			t.waiters.Release(closedFailure)
 		}
 	}
-	if t.stopped {
-		for _, ticket := range t.closers {
-			t.finish(ticket, nil)
+	if p.stopped {
+		for _, ticket := range p.closers {
+			t.waiters.Finish(ticket, nil)
 		}
-		t.closers = nil
+		p.closers = nil
 	}
-	if t.connected && !t.busy && (t.suspended && !t.leaving || t.stopped) {
-		t.connected = false
-		t.env.Store.Disconnect()
+	if p.suspended && !p.leaving || p.stopped {
+		t.journal.Disconnect()
 	}
 	t.publish()
 	t.wipeGuest()
 }
 
+func (t *Tab) keepSources() {
+	switch {
+	case t.reading.otherUser:
+		t.replica.StopSources()
+	case t.phase.ended == nil && t.inStep():
+		t.replica.KeepSources()
+	}
+}
+
 func (t *Tab) keepListening() {
+	poll := &t.reading.poll
+	t.election.Listen(t.awake())
 	switch {
 	case !t.awake():
-		t.poll.clear()
-		if t.stopListening != nil {
-			t.stopListening()
-			t.stopListening = nil
-		}
-		return
-	case t.stopListening == nil:
-		t.stopListening = t.env.Doorbell.Listen(func(message []byte) { t.do(func() { t.receive(message) }) })
-	}
-	if !t.poll.isSet() {
-		t.set(&t.poll, pollInterval, func() {
-			t.ledger.recent.age()
-			t.lookAround()
+		poll.Clear()
+	case !poll.IsSet():
+		t.timers.Set(poll, pollInterval, func() {
+			t.ledger.AgeDeliveries()
+			t.look()
 		})
 	}
 }

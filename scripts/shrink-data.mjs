@@ -1,6 +1,5 @@
-// Rewrites a wasm's data so that it compresses better.
+// Joins a wasm's data segments into one, which compresses better. The memory that they fill is the same.
 import { readFileSync, writeFileSync } from 'node:fs'
-import { blankForeignSymbols } from './symbols.mjs'
 
 const DATA_SECTION = 11
 const I32_CONST = 0x41
@@ -49,7 +48,6 @@ const start = segments.reduce((least, { offset }) => Math.min(least, offset), In
 const end = segments.reduce((most, { offset, bytes }) => Math.max(most, offset + bytes.length), 0)
 const data = Buffer.alloc(end - start)
 for (const { offset, bytes } of segments) data.set(bytes, offset - start)
-blankForeignSymbols(data)
 const head = Buffer.from([1, 0, I32_CONST, ...numberBytes(start), END, ...numberBytes(data.length)])
 const size = Buffer.from(numberBytes(head.length + data.length))
 writeFileSync(path, Buffer.concat([before, size, head, data, wasm.subarray(at)]))

@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-[ $# -gt 0 ] || set -- ./channel ./idbstore ./jscall ./leader ./page
+[ $# -gt 0 ] || set -- ./channel ./idbstore ./internal/jscall ./leader ./internal/page
 
 # wasmbrowsertest has no setting for the browser: it takes the first that it knows on the PATH.
 # It turns the sandbox off by itself when run as root.

@@ -8,13 +8,13 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/wasm-outbox/wasm-outbox/bridge"
-	"github.com/wasm-outbox/wasm-outbox/collector"
-	"github.com/wasm-outbox/wasm-outbox/jscall"
-	"github.com/wasm-outbox/wasm-outbox/jsvalue"
+	"github.com/wasm-outbox/wasm-outbox/internal/bridge"
+	"github.com/wasm-outbox/wasm-outbox/internal/collector"
+	"github.com/wasm-outbox/wasm-outbox/internal/jscall"
+	"github.com/wasm-outbox/wasm-outbox/internal/jsvalue"
+	"github.com/wasm-outbox/wasm-outbox/internal/page"
+	"github.com/wasm-outbox/wasm-outbox/internal/rehearsal"
 	"github.com/wasm-outbox/wasm-outbox/outbox"
-	"github.com/wasm-outbox/wasm-outbox/page"
-	"github.com/wasm-outbox/wasm-outbox/rehearsal"
 )
 
 // release is set by the build, and must match the shim's.

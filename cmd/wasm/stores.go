@@ -5,11 +5,11 @@ package main
 import (
 	"syscall/js"
 
-	"github.com/wasm-outbox/wasm-outbox/bridge"
 	"github.com/wasm-outbox/wasm-outbox/channel"
 	"github.com/wasm-outbox/wasm-outbox/idbstore"
-	"github.com/wasm-outbox/wasm-outbox/ipcstore"
-	"github.com/wasm-outbox/wasm-outbox/jsvalue"
+	"github.com/wasm-outbox/wasm-outbox/internal/bridge"
+	"github.com/wasm-outbox/wasm-outbox/internal/ipcstore"
+	"github.com/wasm-outbox/wasm-outbox/internal/jsvalue"
 	"github.com/wasm-outbox/wasm-outbox/leader"
 	"github.com/wasm-outbox/wasm-outbox/memstore"
 	"github.com/wasm-outbox/wasm-outbox/outbox"

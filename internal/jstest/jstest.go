@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/wasm-outbox/wasm-outbox/jscall"
+	"github.com/wasm-outbox/wasm-outbox/internal/jscall"
 	"github.com/wasm-outbox/wasm-outbox/outbox"
 )
 

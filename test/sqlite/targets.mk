@@ -15,5 +15,5 @@ test: test-sqlite
 # Go hands its environment to the wasm, where only a few kilobytes fit.
 test-sqlite: dist browser sqlite-deps
 	npx tsc -p test/sqlite
-	$(WASM) go test -count=1 -exec "env -i 'PATH=$$PATH' '$$(go env GOROOT)/lib/wasm/go_js_wasm_exec'" ./ipcstore
+	$(WASM) go test -count=1 -exec "env -i 'PATH=$$PATH' '$$(go env GOROOT)/lib/wasm/go_js_wasm_exec'" ./internal/ipcstore
 	$(BROWSERS) npx playwright test -c test/sqlite

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs'
 import { BROKEN, eventually, expect, ONE_VERSION, openPair, test } from '../harness/fixtures.js'
 import { howReadyEnds, ids, tryInsert } from './support.js'
 
@@ -72,7 +73,6 @@ test(
     expect(await leader.outcome(write)).toMatchObject(failure)
     expect(await tryInsert(leader, { id: 'never' })).toMatchObject(failure)
     expect(await leader.status()).toMatchObject({ ready: false, leader: false })
-    // The build blanks other packages' symbols, and must leave ours.
     const trace = await leader.evaluate(() => outbox.flush().catch((error) => error.cause.cause))
     expect(trace).toMatch(/idbstore\.\(\*session\)\.\w+.*\n.*idbstore\/\w+\.go:[1-9]/)
     await follower.flush()
@@ -153,3 +153,58 @@ test('one write may hold 100 MB and be nested 200 deep, and no more', ONE_VERSIO
     ['deep', 'large'],
   ])
 })
+
+/** Gives the wasm's memory a greatest size, in pages of 64 KB, by rewriting its memory section. */
+function withMemoryLimit(wasm, pages) {
+  const MEMORY_SECTION = 5
+  let at = 8
+  const readNumber = () => (wasm[at++] < 128 ? wasm[at - 1] : wasm[at - 1] - 128 + 128 * readNumber())
+  const twoBytes = (number) => [(number % 128) + 128, number >> 7]
+  while (wasm[at++] !== MEMORY_SECTION) {
+    const size = readNumber()
+    at += size
+  }
+  const start = at
+  readNumber()
+  at += 2 // one memory, with no greatest size
+  const least = readNumber()
+  const section = [6, 1, 1, ...twoBytes(least), ...twoBytes(least + pages)]
+  return Buffer.concat([wasm.subarray(0, start), Buffer.from(section), wasm.subarray(at)])
+}
+
+test(
+  'running out of memory is reported as that, and loses nothing that was saved',
+  ONE_VERSION,
+  async ({ server, open }) => {
+    const body = withMemoryLimit(readFileSync(new URL('../../../dist/outbox.wasm', import.meta.url)), 200)
+    server.intercept('GET /outbox.wasm', () => ({ body, headers: { 'content-type': 'application/wasm' } }), 1)
+    server.setDown(true)
+    const tab = await open()
+    await tab.insert({ id: 'saved' })
+    const many = await tab.evaluate(() => app.track(todos.insert(Array.from({ length: 30_000 }, (_, id) => ({ id })))))
+    expect(await tab.outcome(many)).toMatchObject({
+      code: 'wasm',
+      message: expect.stringContaining('ran out of memory'),
+    })
+    await tab.restart()
+    expect(await tab.evaluate(() => todos.has('saved'))).toBe(true)
+  },
+)
+
+test(
+  'a browser that has no memory for the wasm is not told that it has the wrong one',
+  ONE_VERSION,
+  async ({ open }) => {
+    const tab = await open(async () => {
+      const refusal = new RangeError(
+        'WebAssembly.instantiate(): Out of memory: Cannot allocate Wasm memory for new instance',
+      )
+      WebAssembly.instantiate = () => Promise.reject(refusal)
+      await app.start({ wait: false })
+    })
+    expect(await tab.evaluate(() => outbox.ready.catch(app.describe))).toMatchObject({
+      code: 'wasm',
+      message: expect.stringContaining('ran out of memory'),
+    })
+  },
+)

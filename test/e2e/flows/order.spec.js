@@ -243,3 +243,24 @@ test('an action keeps its place among writes to rows that it does not show', asy
     { id: 'milk', done: true },
   ])
 })
+
+test('an action holds up the writes that mention a key in its payload, and no others', async ({ server, open }) => {
+  server.put('lists', { id: 'trip' })
+  server.route('POST /api/share', () => {})
+  const tab = await open(async (options) => {
+    await app.start(options)
+    const mutationFn = (payload, { request }) => request('POST', '/api/share', payload)
+    globalThis.share = outbox.createOfflineAction({ name: 'share', onMutate() {}, mutationFn })
+  }, LISTS)
+  const action = server.hold('POST /api/share')
+  await act(tab, 'share', { what: 'trip', projectId: 'alps', note: '', state: 'open', count: 1 })
+  await tab.insert([
+    { id: 'a', listId: 'trip' },
+    { id: 'b', project: 'alps' },
+  ])
+  expect(await tab.outcome(await tab.insert({ id: 'c', note: '', state: 'open', count: 1 }))).toBe('delivered')
+  expect(await tab.entries()).toMatchObject([{ action: 'share' }, { reason: 'order' }, { reason: 'order' }])
+  action.release()
+  await tab.flush()
+  expect(server.rows()).toHaveLength(3)
+})

@@ -1,0 +1,206 @@
+package outbox
+
+import (
+	"slices"
+
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/waiters"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
+)
+
+// Start makes the Tab's user the current one, and reads the store.
+func (t *Tab) Start() { t.do(func() { t.phase.started = true }) }
+
+// Claim makes the Tab's user the current one again.
+func (t *Tab) Claim(ticket Ticket) {
+	t.call(ticket, func() {
+		t.writer.claim = true
+		t.writer.claims = append(t.writer.claims, ticket)
+	})
+}
+
+// Handle registers a handler, in place of any for the same collection or action.
+func (t *Tab) Handle(handler Handler) {
+	t.do(func() {
+		t.dispatcher.Handle(handler)
+		t.listing.ListAll()
+	})
+}
+
+// Submit stores Drafts in one commit. The Ticket comes back as saved, and then
+// as done once each is delivered or has failed. onScreen says that the caller
+// has applied the writes to its rows already, and needs no echo.
+func (t *Tab) Submit(ticket Ticket, drafts []Draft, onScreen bool) {
+	t.SubmitAll([]Transaction{{Ticket: ticket, Drafts: drafts, OnScreen: onScreen}})
+}
+
+// SubmitAll is [Tab.Submit] for each in turn, at less cost.
+func (t *Tab) SubmitAll(transactions []Transaction) {
+	t.do(func() {
+		t.checkConnection()
+		noteOriginal := t.noteOriginal
+		for _, tx := range transactions {
+			if t.accepts(tx.Ticket) {
+				tx.OnScreen = tx.OnScreen && t.phase.opened // stored writes may yet go under it
+				t.waiters.Submit(&tx, t.journal.Position, noteOriginal)
+			}
+		}
+	})
+}
+
+// noteOriginal takes the row that a new edit was made on, before a source can replace it.
+func (t *Tab) noteOriginal(e *ledger.Entry) {
+	if e.IsEdit() {
+		t.ledger.NoteOriginal(e, t.replica.Row(e.Writes[0].RowID))
+	}
+}
+
+// Land answers a Request.
+func (t *Tab) Land(number uint64, reply Reply) {
+	t.do(func() {
+		if reply.Problem != nil {
+			t.checkConnection()
+		}
+		if d := t.dispatcher.Drainer; d != nil {
+			d.Land(number, reply)
+		}
+	})
+}
+
+// Checked answers a Check.
+func (t *Tab) Checked(number uint64, finding Finding) {
+	t.do(func() {
+		if d := t.dispatcher.Drainer; d != nil {
+			d.Checked(number, finding)
+		}
+	})
+}
+
+var noIDFailure = &Failure{Code: CodeInvalid, Message: "retry and discard need the id of an Entry, from outbox.entries."}
+
+// Retry puts failed Entries back, with those that failed with them or because of them, in one commit.
+func (t *Tab) Retry(ticket Ticket, ids ...ID) { t.commandFor(ids, ticket, &ledger.Retry{IDs: ids}) }
+
+// Discard drops failed Entries, and pending ones that never flew: all of them, or none.
+func (t *Tab) Discard(ticket Ticket, ids ...ID) { t.commandFor(ids, ticket, &ledger.Discard{IDs: ids}) }
+
+// ForceDiscard is [Tab.Discard] that also drops an Entry that the server may have, with the rest of its Flight.
+func (t *Tab) ForceDiscard(ticket Ticket, ids ...ID) {
+	t.commandFor(ids, ticket, &ledger.Discard{IDs: ids, Force: true})
+}
+
+// Flush tries now, and is done when nothing is pending or in flight.
+func (t *Tab) Flush(ticket Ticket) { t.commandFor(nil, ticket, &ledger.Flush{}) }
+
+func (t *Tab) commandFor(ids []ID, ticket Ticket, op wire.Operation) {
+	t.call(ticket, func() {
+		if slices.Contains(ids, ID{}) {
+			t.waiters.Finish(ticket, noIDFailure)
+		} else {
+			t.writer.commands = append(t.writer.commands, command{ticket, op})
+		}
+	})
+}
+
+// call runs work that needs the store, unless the Tab has ended.
+func (t *Tab) call(ticket Ticket, work func()) {
+	t.do(func() {
+		if t.accepts(ticket) {
+			work()
+		}
+	})
+}
+
+func (t *Tab) accepts(ticket Ticket) bool {
+	if t.phase.ended != nil {
+		t.waiters.Finish(ticket, t.phase.ended)
+		return false
+	}
+	t.journal.EndPause()
+	return true
+}
+
+// Reset wipes the user's store, in every tab.
+func (t *Tab) Reset(ticket Ticket) {
+	t.call(ticket, func() {
+		dropped := t.waiters.RefuseUnsaved(waiters.ResetFailure)
+		t.writer.resets = append(t.writer.resets, Done{Ticket: ticket, Dropped: dropped})
+		t.replica.DropUnstored()
+		t.replica.StopSources()
+	})
+}
+
+// Attach publishes a collection's rows from now on, starting with all of them.
+func (t *Tab) Attach(collection string) {
+	t.Detach(collection)
+	t.do(func() {
+		t.replica.Attach(collection)
+		t.screen.Attach(collection)
+	})
+}
+
+// Detach ends [Tab.Attach]. The collection's Entries are still sent.
+func (t *Tab) Detach(collection string) {
+	t.do(func() {
+		t.replica.Detach(collection)
+		t.screen.Detach(collection)
+	})
+}
+
+// Ingest takes a source's commit into the Replica.
+func (t *Tab) Ingest(report Report) { t.do(func() { t.replica.TakeReport(report) }) }
+
+// SourceReady says that a source has given what it has.
+func (t *Tab) SourceReady(collection string) { t.do(func() { t.replica.SourceReady(collection) }) }
+
+// SourceFailed says that a source's fetch failed. Later it is asked to refetch
+// or, with restart, is stopped and started.
+func (t *Tab) SourceFailed(collection string, restart bool) {
+	t.do(func() { t.replica.SourceFailed(collection, restart) })
+}
+
+// RestartSource stops a source and starts it again, from its stored cursors.
+func (t *Tab) RestartSource(collection string) { t.do(func() { t.replica.RestartSource(collection) }) }
+
+// Watch starts or stops the listing of Entries, which starts with all of them.
+func (t *Tab) Watch(on bool) { t.do(func() { t.listing.Watch(on) }) }
+
+// SetOnline tells the Tab of the device's connection.
+func (t *Tab) SetOnline(online bool) { t.do(func() { t.setOnline(online) }) }
+
+// Look reads the store, in case a Doorbell was missed.
+func (t *Tab) Look() { t.do(t.look) }
+
+// Suspend lets go of all that a frozen page must not hold. Resume takes it up again.
+func (t *Tab) Suspend() {
+	t.do(func() {
+		t.phase.suspended = true
+		t.journal.Interrupt()
+	})
+}
+
+// Leave is [Tab.Suspend] for a page that is being destroyed. It stays connected
+// to the store, because a last write has no time to connect again.
+func (t *Tab) Leave() { t.do(func() { t.phase.suspended, t.phase.leaving = true, true }) }
+
+// Resume ends [Tab.Suspend].
+func (t *Tab) Resume() {
+	t.do(func() {
+		t.phase.suspended, t.phase.leaving = false, false
+		t.look()
+	})
+}
+
+// Close stores what was submitted, and then stops. Stored Entries stay.
+func (t *Tab) Close(ticket Ticket) {
+	t.do(func() {
+		p := &t.phase
+		p.closers = append(p.closers, ticket)
+		if p.ended == nil {
+			p.ended = &Failure{Code: CodeClosed, Message: "The Outbox is closed, so this was not saved. Create a new Outbox."}
+		}
+		t.writer.claim = false // whoever replaces this tab may have claimed already
+		t.endClaims(len(t.writer.claims), p.ended)
+		t.replica.StopSources()
+	})
+}

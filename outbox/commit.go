@@ -1,0 +1,292 @@
+package outbox
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/dispatch"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/journal"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/waiters"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
+)
+
+// groupLimit bounds a commit of writes, though a transaction is never split.
+const groupLimit = 1000
+
+// A writer holds what a Tab has yet to ask of its store, other than writes and source
+// changes. One call runs at a time, and what piles up meanwhile goes in the next commit.
+type writer struct {
+	claim    bool
+	claims   []Ticket
+	resets   []Done
+	commands []command
+	wipeDue  bool // the log holds rows that must stay in memory only
+
+	sending     *commit // also while it is not known whether it was stored
+	nonce       uint64
+	replicaTurn bool // the Replica's commit goes next, so that a long drain does not starve it
+	squeeze     squeeze
+}
+
+// A command is an operation that a call waits for, unless its ticket is 0.
+type command struct {
+	ticket Ticket
+	op     wire.Operation
+}
+
+// A commit is a record on its way to the store.
+type commit struct {
+	wire.DecodedRecord
+	// writes is how many Entries it adds, in how many transactions.
+	writes, transactions int
+	commands             []command
+	plan                 *dispatch.Plan
+	doubt                error // why it is not known whether it was stored
+}
+
+func (t *Tab) hasWork() bool {
+	w := &t.writer
+	return len(t.waiters.Unsaved)+len(w.commands)+len(w.resets) > 0 || w.sending != nil || w.wipeDue || t.replica.HasUnstored()
+}
+
+// callStoreIfDue begins the most urgent call, if the store is free.
+func (t *Tab) callStoreIfDue() {
+	j, w := t.journal, &t.writer
+	if !j.IsFree() || !t.awake() && !t.hasWork() {
+		return
+	}
+	switch {
+	case j.IsBehind() || w.claim:
+		t.read()
+	case len(w.resets) > 0:
+		t.reset()
+	case w.wipeDue:
+		t.wipeRows()
+	case t.makeRoom():
+	case w.replicaTurn && t.commitReplica():
+	case t.commitLedger():
+	case t.commitReplica():
+	case j.WantsRead || t.replica.WantsRead():
+		t.read()
+	default:
+		t.compactIfDue()
+	}
+}
+
+func (t *Tab) header() wire.Header {
+	t.writer.nonce++
+	return wire.Header{
+		Format: Format, Writer: t.id, Nonce: t.writer.nonce,
+		Version: t.config.Version, Basis: t.journal.Position, Time: t.timers.Now(),
+	}
+}
+
+// commitLedger commits whatever changes the ledger, if there is any.
+func (t *Tab) commitLedger() bool {
+	w, c := &t.writer, &commit{}
+	if t.phase.ended == nil {
+		c.Ops = t.migrations()
+	}
+	var entries []*ledger.Entry
+	basis := t.journal.Position
+	if len(t.waiters.Unsaved) > 0 {
+		entries, basis = t.waiters.Take(cmp.Or(w.squeeze.group, groupLimit), t.timers.Now())
+		c.writes, c.transactions = len(entries), len(t.waiters.Sending)
+	}
+	// Where room is short, writes go alone, so that their failure is their own.
+	if w.squeeze.group == 0 || c.transactions == 0 {
+		c.commands, w.commands = w.commands, nil
+		if d := t.dispatcher.Drainer; d != nil {
+			c.plan = d.Plan()
+			c.Ops = append(c.Ops, c.plan.First...)
+		}
+	}
+	if c.transactions > 0 {
+		c.Ops = append(c.Ops, &ledger.Enqueue{Entries: entries})
+	}
+	for _, command := range c.commands {
+		c.Ops = append(c.Ops, command.op)
+	}
+	if len(entries) == 1 {
+		c.Ops = append(c.Ops, t.dispatcher.SealAtOnce(c.plan, entries[0])...)
+	}
+	if c.plan != nil {
+		c.Ops = append(c.Ops, c.plan.Last()...)
+	}
+	if len(c.Ops) == 0 {
+		return false
+	}
+	c.Header = t.header()
+	c.Basis = min(c.Basis, basis)
+	if c.plan != nil {
+		c.Term = t.dispatcher.Drainer.Term
+	}
+	w.replicaTurn = true
+	t.send(c)
+	return true
+}
+
+// commitReplica commits what the sources have changed, if there is any.
+func (t *Tab) commitReplica() bool {
+	ops := t.replica.Take()
+	if ops == nil {
+		return false
+	}
+	c := &commit{DecodedRecord: wire.DecodedRecord{Header: t.header(), Ops: ops}}
+	c.Cache = true
+	t.writer.replicaTurn = false
+	t.send(c)
+	return true
+}
+
+func (t *Tab) send(c *commit) {
+	t.writer.sending = c
+	t.replica.ReadBegan()
+	t.journal.Append(&c.DecodedRecord, func(tail Tail, began int64, err error) {
+		switch {
+		case err == nil:
+			t.applyTail(tail, began)
+		case errors.Is(err, ErrUnsure):
+			t.journal.MustRead, c.doubt = true, err
+		case errors.Is(err, ErrQuota):
+			t.unsend()
+			if len(t.writer.resets) == 0 { // a reset has refused its writes, and will make room
+				t.outOfRoom(c)
+			}
+		default:
+			t.unsend()
+			t.storeFailed(err)
+		}
+	})
+}
+
+// unsend puts back a commit that was not stored.
+func (t *Tab) unsend() {
+	w := &t.writer
+	c := w.sending
+	if c == nil {
+		return
+	}
+	w.sending = nil
+	if len(w.resets) > 0 {
+		w.resets[0].Dropped += t.waiters.RefuseSending(waiters.ResetFailure)
+	}
+	t.waiters.PutBack()
+	t.replica.PutBack()
+	w.commands = append(c.commands, w.commands...)
+	c.plan.Conclude(false)
+}
+
+// giveUpUnsure stops waiting to learn whether a commit was stored.
+func (t *Tab) giveUpUnsure() {
+	t.waiters.RefuseSending(waiters.LostFailure)
+	t.unsend()
+}
+
+// stored applies this tab's own commit, from memory, at its place in the log.
+func (t *Tab) stored(seq uint64) {
+	w := &t.writer
+	c := w.sending
+	w.sending, t.journal.Failures = nil, 0
+	t.ledger.Expect(t.waiters.Unstored)
+	t.waiters.Saved(seq)
+	t.replica.Stored()
+	c.Own = !t.replica.Rebuilding
+	t.applyRecord(&c.DecodedRecord, Address{Seq: seq})
+	for _, command := range c.commands {
+		t.answer(command)
+	}
+	c.plan.Conclude(true)
+	if len(t.waiters.Unsaved) == 0 {
+		w.squeeze = squeeze{}
+	}
+	t.election.AnnounceCommit()
+}
+
+func (t *Tab) answer(c command) {
+	switch op := c.op.(type) {
+	case *ledger.Flush:
+		t.waiters.AwaitEmpty(c.ticket)
+	case *ledger.Retry:
+		t.waiters.Finish(c.ticket, op.Refusal)
+	case *ledger.Discard:
+		t.waiters.Finish(c.ticket, op.Refusal)
+	}
+}
+
+func (t *Tab) reset() {
+	t.journal.Reset(func(tail Tail, err error) {
+		if err != nil {
+			t.journal.MustRead = true
+			t.storeFailed(err)
+			return
+		}
+		w := &t.writer
+		t.applyRecords(tail.Records, false)
+		if len(w.resets) > 0 { // a record of a later format refuses them
+			w.resets[0].Dropped += len(t.ledger.Entries)
+		}
+		t.restart(tail.Life, waiters.ResetFailure)
+		t.waiters.Done = append(t.waiters.Done, w.resets...)
+		w.resets, t.journal.Failures = nil, 0
+		t.election.AnnounceCommit()
+	})
+}
+
+func (t *Tab) storeFailed(err error) {
+	if errors.Is(err, ErrStale) {
+		t.journal.MustRead = true
+		return
+	}
+	if errors.Is(err, journal.ErrNoAnswer) && t.phase.ended == nil {
+		return // a store that is only slow costs no write
+	}
+	failure := &Failure{Code: CodeStorage, Message: "The Outbox could not use its store (" + err.Error() + "). Check that this site may store data and that the disk has room, then try again."}
+	unsupported := errors.Is(err, ErrUnsupported)
+	if unsupported {
+		failure = &Failure{Code: CodeUnsupported, Message: "The Outbox is " + err.Error() + "."}
+	}
+	t.journal.CountFailure(unsupported)
+	if !t.journal.HasGivenUp() {
+		return
+	}
+	t.giveUpUnsure()
+	if t.phase.opened {
+		t.refuseAll(failure)
+		t.loseSourceChanges()
+	} else {
+		t.abandon(failure)
+	}
+}
+
+// refuseAll ends every call that waits for the store to take something.
+func (t *Tab) refuseAll(failure *Failure) {
+	w := &t.writer
+	t.waiters.RefuseUnsaved(failure)
+	t.refuseCommands(failure)
+	for _, reset := range w.resets {
+		t.waiters.Finish(reset.Ticket, failure)
+	}
+	w.resets, w.wipeDue = nil, false
+	t.endClaims(len(w.claims), failure)
+}
+
+// endClaims answers the first calls of Claim.
+func (t *Tab) endClaims(count int, failure *Failure) {
+	w := &t.writer
+	count = min(count, len(w.claims))
+	for _, ticket := range w.claims[:count] {
+		t.waiters.Finish(ticket, failure)
+	}
+	w.claims = w.claims[count:]
+}
+
+// refuseCommands keeps the Tab's own commands, for as long as it runs.
+func (t *Tab) refuseCommands(failure *Failure) {
+	t.writer.commands = slices.DeleteFunc(t.writer.commands, func(c command) bool {
+		t.waiters.Finish(c.ticket, failure)
+		return c.ticket != 0 || t.phase.ended != nil
+	})
+}

@@ -1,0 +1,222 @@
+package dispatch
+
+import (
+	"container/heap"
+
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
+)
+
+// A route holds the Lane heads of one handler that may be ready. One that
+// turns out to wait is parked on its blocker, so nothing is ever scanned.
+type route struct {
+	collection, action string
+	tiers              [3]candidates
+	failures           streak
+	failedAt           uint64 // the number of the latest request at the time
+}
+
+// A tier sorts Lane heads by how their tries have gone.
+type tier int
+
+const (
+	untried tier = iota
+	retried
+	failing
+)
+
+func tierOf(e *ledger.Entry) tier {
+	switch {
+	case e.IsFailing():
+		return failing
+	case e.Flight != nil && e.Tries > 0:
+		return retried
+	}
+	return untried
+}
+
+// candidates are one tier of a route: the oldest first, except that the failing take turns.
+type candidates struct {
+	entryHeap
+	route *route
+	tier  tier
+}
+
+// An entryHeap has the lowest rank on top. A place is stale once its Entry has another order.
+type entryHeap []ranked
+
+type ranked struct {
+	entry       *ledger.Entry
+	order, rank uint64
+}
+
+func (h *entryHeap) add(e *ledger.Entry, rank uint64) {
+	*h = append(*h, ranked{e, e.Order, rank})
+	heap.Fix(h, len(*h)-1)
+}
+
+func (h *entryHeap) Len() int           { return len(*h) }
+func (h *entryHeap) Less(i, j int) bool { return (*h)[i].rank < (*h)[j].rank }
+func (h *entryHeap) Swap(i, j int)      { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
+func (h *entryHeap) Push(r any)         { *h = append(*h, r.(ranked)) }
+
+func (h *entryHeap) Pop() any {
+	last := len(*h) - 1
+	(*h)[last] = ranked{}
+	*h = (*h)[:last]
+	return nil
+}
+
+func (d *drainer) routeOf(e *ledger.Entry) *route {
+	collection, action := handlerName(e)
+	for _, r := range d.routes {
+		if r.collection == collection && r.action == action {
+			return r
+		}
+	}
+	r := &route{collection: collection, action: action}
+	for i := range r.tiers {
+		r.tiers[i] = candidates{route: r, tier: tier(i)}
+	}
+	d.routes = append(d.routes, r)
+	return r
+}
+
+// A mark is what the Drainer notes about a queued Entry.
+type mark struct {
+	candidate uint64          // the order under which it is among the candidates
+	tracked   [2]uint64       // the order under which it is in each heap of the unsettled
+	parked    []*ledger.Entry // these are considered again when it leaves, or steps aside
+}
+
+func (d *drainer) markOf(e *ledger.Entry) *mark {
+	m := d.marks[e]
+	if m == nil {
+		m = &mark{}
+		d.marks[e] = m
+	}
+	return m
+}
+
+func (d *drainer) unpark(e *ledger.Entry) {
+	m := d.marks[e]
+	if m == nil {
+		return
+	}
+	parked := m.parked
+	m.parked = nil
+	for _, waiting := range parked {
+		d.consider(waiting)
+	}
+}
+
+// Scan starts afresh from the ledger.
+func (d *drainer) Scan() {
+	d.stuck, d.unsettled, d.marks = nil, [2]entryHeap{}, map[*ledger.Entry]*mark{}
+	for _, r := range d.routes {
+		for i := range r.tiers {
+			r.tiers[i].entryHeap = nil
+		}
+	}
+	for _, e := range d.Ledger.Sorted() {
+		d.consider(e)
+	}
+	d.abortDropped()
+}
+
+// consider makes an Entry a candidate, if it heads its Lane.
+func (d *drainer) consider(e *ledger.Entry) {
+	if e == nil || !e.Queued || d.Ledger.LaneHead(e) != e {
+		return
+	}
+	d.track(e)
+	m := d.markOf(e)
+	if m.candidate == e.Order {
+		return
+	}
+	m.candidate = e.Order
+	rank, tier := e.Order, tierOf(e)
+	if tier == failing {
+		d.turns++
+		rank = d.turns
+	}
+	d.routeOf(e).tiers[tier].add(e, rank)
+}
+
+func (d *drainer) reconsiderStuck() {
+	for _, e := range d.stuck {
+		d.consider(e)
+	}
+	d.stuck = nil
+}
+
+// peek returns the first of the candidates that can go now, and leaves it there.
+func (d *drainer) peek(c *candidates) *ledger.Entry {
+	for len(c.entryHeap) > 0 {
+		top := c.entryHeap[0]
+		e := top.entry
+		current := top.order == e.Order
+		if current && tierOf(e) == c.tier && d.canGo(e) {
+			return e
+		}
+		d.drop(c)
+		if current && tierOf(e) != c.tier {
+			d.consider(e)
+		}
+	}
+	return nil
+}
+
+// drop removes the first of the candidates.
+func (d *drainer) drop(c *candidates) {
+	top := c.entryHeap[0]
+	if m := d.marks[top.entry]; m != nil && m.candidate == top.order {
+		m.candidate = 0
+	}
+	heap.Pop(&c.entryHeap)
+}
+
+// canGo tells whether a candidate is ready. If not, something will bring it back.
+func (d *drainer) canGo(e *ledger.Entry) bool {
+	if !e.Queued || d.Ledger.LaneHead(e) != e || e.Flight != nil && !d.isIdle(e.Flight) {
+		return false
+	}
+	return !d.isHeldUp(e, ledger.NothingAlong) && (!e.AwaitsSecondTry() || d.nextSecondTry(ledger.NothingAlong) == e)
+}
+
+// isHeldUp tells whether an Entry lacks a handler or waits for another. It is then considered again when that changes.
+func (d *drainer) isHeldUp(e *ledger.Entry, along func(*ledger.Entry) bool) bool {
+	if !d.CanSend(e) {
+		d.stuck = append(d.stuck, e)
+		return true
+	}
+	blocker := d.blockerOf(e, along)
+	if blocker != nil {
+		m := d.markOf(blocker)
+		m.parked = append(m.parked, e)
+	}
+	return blocker != nil
+}
+
+func (d *drainer) isIdle(f *ledger.Flight) bool {
+	b := d.backOffs[f.ID]
+	return !d.taken[f.ID] && (b == nil || !b.alarm.IsSet())
+}
+
+// blockerOf returns what an Entry, or the Flight that it heads, waits for. A
+// sealed Flight can have to wait when Retry has put it at the tail.
+func (d *drainer) blockerOf(head *ledger.Entry, along func(*ledger.Entry) bool) *ledger.Entry {
+	l, f := d.Ledger, head.Flight
+	if f == nil {
+		return l.Blocker(head, along)
+	}
+	if f.Batch != (wire.ID{}) {
+		return nil
+	}
+	for _, member := range f.Members {
+		if blocker := l.Blocker(member, func(e *ledger.Entry) bool { return e.Flight == f || along(e) }); blocker != nil && blocker.Order < head.Order {
+			return blocker
+		}
+	}
+	return nil
+}

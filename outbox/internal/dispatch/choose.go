@@ -1,0 +1,124 @@
+package dispatch
+
+import (
+	"cmp"
+	"container/heap"
+
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
+)
+
+// A choice is an Entry that can go now, still at the top of its candidates.
+type choice struct {
+	head *ledger.Entry
+	from *candidates
+	// throttled says that it costs a token.
+	throttled bool
+}
+
+// choose returns what to send next, if anything may go, and charges the circuit breaker for it.
+func (d *drainer) choose() choice {
+	b := &d.breaker
+	if !d.maySend() || b.isOpen() && !b.mayProbe {
+		return choice{}
+	}
+	if b.isOpen() {
+		c := d.chooseProbe()
+		if c.head != nil {
+			b.mayProbe = false
+			b.probes++
+		}
+		return c
+	}
+	c := d.best(tokenLimit - b.tokensUsed)
+	if c.throttled {
+		b.tokensUsed++
+	}
+	return c
+}
+
+// nextFree returns what would go next at no cost in tokens.
+func (d *drainer) nextFree() choice { return d.best(0) }
+
+func (d *drainer) best(tokens int) (best choice) {
+	for _, r := range d.routes {
+		throttled := r.failures.isFull() || d.breaker.failures.isFull()
+		for i := range r.tiers {
+			from := &r.tiers[i]
+			if throttled && (tokens == 0 || from.tier != untried && tokens < tokenLimit) {
+				continue
+			}
+			if from.tier == failing && d.room() <= d.Concurrency/2 {
+				continue // half of the places are kept for the others
+			}
+			c := choice{d.peek(from), from, throttled}
+			if c.head != nil && (best.head == nil || c.compare(best) < 0) {
+				best = c
+			}
+		}
+	}
+	return best
+}
+
+// compare puts the oldest first, but what is likely to fail last.
+func (c choice) compare(other choice) int {
+	return cmp.Or(
+		cmp.Compare(c.doubt(), other.doubt()),
+		cmp.Compare(c.routeFailedAt(), other.routeFailedAt()),
+		ledger.ByOrder(c.head, other.head),
+	)
+}
+
+// doubt grows with the reasons to expect a failure.
+func (c choice) doubt() int {
+	if c.throttled || c.from.tier == failing {
+		return 1 + int(c.from.tier)
+	}
+	return 0
+}
+
+// routeFailedAt has troubled routes take turns.
+func (c choice) routeFailedAt() uint64 {
+	if r := c.from.route; c.doubt() > 0 && len(r.failures) > 0 {
+		return r.failedAt
+	}
+	return 0
+}
+
+// chooseProbe takes turns between the oldest write and the least tried, since
+// the fault may lie with the writes that failed, and not with the backend.
+func (d *drainer) chooseProbe() (best choice) {
+	leastTried := d.breaker.probes%2 == 1
+	for _, r := range d.routes {
+		for i := range r.tiers {
+			from := &r.tiers[i]
+			if leastTried {
+				from.promoteLeastTried()
+			}
+			c := choice{head: d.peek(from), from: from}
+			if c.head != nil && (best.head == nil || c.isBetterProbe(best, leastTried)) {
+				best = c
+			}
+		}
+	}
+	return best
+}
+
+func (c choice) isBetterProbe(other choice, leastTried bool) bool {
+	if leastTried && c.head.Tries != other.head.Tries {
+		return c.head.Tries < other.head.Tries
+	}
+	return c.compare(other) < 0
+}
+
+func (c *candidates) promoteLeastTried() {
+	least := 0
+	for i := range c.entryHeap {
+		if c.entryHeap[i].entry.Tries < c.entryHeap[least].entry.Tries {
+			least = i
+		}
+	}
+	if least > 0 {
+		c.entryHeap[least].rank = 0
+		heap.Fix(&c.entryHeap, least)
+	}
+}

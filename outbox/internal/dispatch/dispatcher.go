@@ -1,0 +1,116 @@
+package dispatch
+
+import (
+	"slices"
+
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/timer"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
+)
+
+// Env is what a dispatcher is given. It only reads the ledger: all that it decides goes through the log.
+type Env struct {
+	Ledger *ledger.Ledger
+	Values model.Values
+	Timers *timer.Timers
+	NewID  func() wire.ID
+
+	TabID                    wire.ID
+	Version                  uint64
+	Concurrency, MaxAttempts int
+
+	// ConfirmedRow returns the Replica's row, or nil.
+	ConfirmedRow func(model.RowID) wire.Value
+	// MayStart tells whether the tab is awake and its user the current one, with no reset on its way.
+	MayStart func() bool
+	// LastRead says how fresh the ledger is, and read asks for another read.
+	LastRead func() ReadState
+	Read     func()
+}
+
+// A ReadState describes the latest read of the log.
+type ReadState struct {
+	Number uint64
+	Began  int64
+	// InStep says that the ledger is the store's as of that read, and Quiet that nothing hints at more.
+	InStep, Quiet bool
+}
+
+// A Dispatcher is one tab's part in sending. It lasts as long as the tab, and has a Drainer while the tab leads.
+type Dispatcher struct {
+	Env
+	Connection Connection
+	Handlers   []Handler
+	Drainer    *drainer
+
+	// Numbers are never used again, so a late reply cannot be taken for that of a later term.
+	requests, checks uint64
+	out              output
+}
+
+// An output is what a dispatcher has for the app to do.
+type output struct {
+	Aborted  []uint64
+	Requests []Request
+	Checks   []Check
+}
+
+// TakeOutput returns what has gathered since its last call.
+func (s *Dispatcher) TakeOutput() (out output) {
+	out, s.out = s.out, output{}
+	return out
+}
+
+// Handle registers a handler, in place of any for the same collection or action.
+func (s *Dispatcher) Handle(handler Handler) {
+	replaced := func(old Handler) bool { return old.Collection == handler.Collection && old.Action == handler.Action }
+	s.Handlers = append(slices.DeleteFunc(s.Handlers, replaced), handler)
+	if s.Drainer != nil {
+		s.Drainer.reconsiderStuck()
+	}
+}
+
+// CanSend tells whether this tab can fly an Entry.
+func (s *Dispatcher) CanSend(e *ledger.Entry) bool { return CanSend(s.Handlers, s.Version, e) }
+
+// StartDraining begins a term. It counts once its first commit is in the log.
+func (s *Dispatcher) StartDraining() {
+	s.Drainer = &drainer{Dispatcher: s, taken: map[wire.ID]bool{}, backOffs: map[wire.ID]*backOff{}}
+	s.Drainer.Scan()
+}
+
+// StopDraining aborts every Flight, without waiting for its handler.
+func (s *Dispatcher) StopDraining() {
+	if s.Drainer != nil {
+		s.Drainer.stop()
+		s.Drainer = nil
+	}
+}
+
+// Leads tells whether this tab's term is in the log.
+func (s *Dispatcher) Leads() bool { return s.Drainer != nil && s.Drainer.Confirmed }
+
+// Observe follows the ledger.
+func (s *Dispatcher) Observe(ev *ledger.Event) {
+	d := s.Drainer
+	if d == nil {
+		return
+	}
+	switch ev.Kind {
+	case ledger.EventJoined, ledger.EventMoved, ledger.EventReopened:
+		d.consider(ev.Entry)
+	case ledger.EventLeft:
+		s.Ledger.HeadsAfter(ev.Entry, d.consider)
+		d.unpark(ev.Entry)
+		if !ev.Entry.Queued {
+			delete(d.marks, ev.Entry)
+		}
+	case ledger.EventSteppedAside:
+		d.unpark(ev.Entry)
+	case ledger.EventForcedOut:
+		d.abortDropped()
+	case ledger.EventFlushed:
+		d.hurry()
+	}
+}

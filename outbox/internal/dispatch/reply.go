@@ -1,0 +1,299 @@
+package dispatch
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/wasm-outbox/wasm-outbox/fold"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/judge"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/timer"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
+)
+
+const (
+	// hangTime is how long a handler runs before others stop waiting for it.
+	hangTime = time.Minute
+	// checkTime is how long a Check may take.
+	checkTime = 30 * time.Second
+)
+
+// A request is one call of a handler, from its start until its outcome is known.
+type request struct {
+	number   uint64
+	flights  []wire.ID
+	batch    bool
+	standing requestStanding
+	hung     bool
+	alarm    timer.Alarm
+
+	// Once the handler has ended:
+	reply    *Reply
+	checks   []uint64 // for each Flight, the number of a Check that is awaited
+	findings []judge.Finding
+}
+
+func (d *drainer) Land(number uint64, reply Reply) {
+	at := slices.IndexFunc(d.air, func(r *request) bool { return r.number == number })
+	if at < 0 || d.air[at].reply != nil {
+		return
+	}
+	r := d.air[at]
+	if n := len(reply.Results); reply.Problem == nil && n != 0 && n != len(r.flights) {
+		reply.Problem = &model.Problem{Name: "TypeError", Message: "The reply has " + strconv.Itoa(n) + " results for " + strconv.Itoa(len(r.flights)) + " writes"}
+	}
+	r.reply = &reply
+	d.conclude(r)
+}
+
+// resultFor returns what the handler said of one of the request's Flights.
+func (r *request) resultFor(i int) Result {
+	if r.reply.Problem == nil && len(r.reply.Results) > 0 {
+		return r.reply.Results[i]
+	}
+	return Result{Problem: r.reply.Problem}
+}
+
+// tryOf gathers what there is to judge one of a request's Flights by.
+func (d *drainer) tryOf(r *request, i int, f *ledger.Flight) judge.Try {
+	problem := r.resultFor(i).Problem
+	if problem == nil {
+		return judge.Try{}
+	}
+	head := f.Head()
+	handler, _ := handlerFor(d.Handlers, head)
+	past := d.historyOf(f.ID)
+	found := judge.Try{
+		Problem: problem, Op: f.Op(), TempKey: !head.IsAction() && model.IsTemp(head.Writes[0].Key),
+		WantsSignOfLife: i == 0 && len(r.flights) > 1 && r.reply.Problem != nil && past.serverErrors >= failingAfter && !past.othersSucceed,
+		CanCheck:        handler.Checks, BlindChecks: past.blindChecks,
+		AfterUnknown: f.Unknown, Migrated: f.Migrated, Overtook: head.OvertookAt == 0 && (past.overtook || r.overtook(f)),
+		AttemptsLeft: head.Attempts+1 < d.MaxAttempts,
+		Offline:      !d.IsOnline(), DoubtsOffline: d.Connection.Doubted,
+	}
+	found.Finding = r.finding(i)
+	return found
+}
+
+// finding returns what a Check found out about one of the request's Flights, if there was one.
+func (r *request) finding(i int) judge.Finding {
+	if r.findings == nil {
+		return ""
+	}
+	return r.findings[i]
+}
+
+// pendingFlight returns nil for a Flight that has been dropped, or failed, while it was in the air.
+func (d *drainer) pendingFlight(id wire.ID) *ledger.Flight {
+	if f := d.Ledger.Flights[id]; f != nil && f.Head().Queued {
+		return f
+	}
+	return nil
+}
+
+// firstLeft returns the first of a request's Flights that is still pending.
+func (d *drainer) firstLeft(r *request) *ledger.Flight {
+	for _, id := range r.flights {
+		if f := d.pendingFlight(id); f != nil {
+			return f
+		}
+	}
+	return nil
+}
+
+// conclude settles a request whose handler has ended, unless it first has to ask for Checks.
+func (d *drainer) conclude(r *request) {
+	judgements := make([]judge.Judgement, len(r.flights))
+	for i, id := range r.flights {
+		f := d.pendingFlight(id)
+		if f == nil {
+			continue
+		}
+		judgements[i] = judge.Decide(d.tryOf(r, i, f))
+		if judgements[i].NeedsCheck {
+			d.askForCheck(r, i, f)
+		}
+	}
+	if r.awaitsChecks() {
+		d.Timers.Set(&r.alarm, checkTime, func() { d.giveUpChecks(r) })
+		return
+	}
+	d.leaveAir(r)
+	d.settle(r, judgements)
+}
+
+func (r *request) awaitsChecks() bool {
+	return slices.ContainsFunc(r.checks, func(number uint64) bool { return number != 0 })
+}
+
+func (d *drainer) askForCheck(r *request, i int, f *ledger.Flight) {
+	if r.checks == nil {
+		r.checks, r.findings = make([]uint64, len(r.flights)), make([]judge.Finding, len(r.flights))
+	}
+	d.checks++
+	r.checks[i] = d.checks
+	write := f.Write(d.Values)
+	if write.Op == fold.Delete {
+		write.Value = f.Original
+	}
+	d.out.Checks = append(d.out.Checks, Check{Number: d.checks, RowID: write.RowID, Row: write.Value})
+}
+
+func (d *drainer) Checked(number uint64, finding judge.Finding) {
+	if finding != judge.FoundGone && finding != judge.FoundSame && finding != judge.FoundDifferent {
+		finding = judge.FoundUnknown
+	}
+	for _, r := range d.air {
+		if i := slices.Index(r.checks, number); i >= 0 && number != 0 {
+			r.checks[i], r.findings[i] = 0, finding
+			if !r.awaitsChecks() {
+				d.conclude(r)
+			}
+			return
+		}
+	}
+}
+
+func (d *drainer) giveUpChecks(r *request) {
+	for i, number := range r.checks {
+		if number != 0 {
+			r.checks[i], r.findings[i] = 0, judge.FoundUnknown
+		}
+	}
+	d.conclude(r)
+}
+
+func (d *drainer) leaveAir(r *request) {
+	r.alarm.Clear()
+	d.air = slices.DeleteFunc(d.air, func(other *request) bool { return other == r })
+	if r.hung {
+		d.hung--
+	}
+}
+
+// hang stops a request from holding up others. Its reply still counts, should it come.
+func (d *drainer) hang(r *request) {
+	r.hung = true
+	d.hung++
+	op := d.newSettle()
+	for _, id := range r.flights {
+		op.Results = append(op.Results, ledger.Result{Flight: id, Outcome: model.OutcomeHung, Failing: true})
+	}
+	d.backlog = append(d.backlog, backlogged{op: op})
+	if f := d.firstLeft(r); f != nil {
+		d.blame(f)
+	}
+}
+
+// abortDropped interrupts the requests that have no Flight left.
+func (d *drainer) abortDropped() {
+	out := &d.out
+	for _, r := range slices.Clone(d.air) {
+		if d.firstLeft(r) != nil {
+			continue
+		}
+		d.leaveAir(r)
+		d.release(r.flights)
+		out.Aborted = append(out.Aborted, r.number)
+		out.Requests = slices.DeleteFunc(out.Requests, func(unsent Request) bool { return unsent.Number == r.number })
+	}
+}
+
+// newSettle returns one that leaves the Drainer's state as the log has it.
+func (d *drainer) newSettle() *ledger.Settle {
+	return &ledger.Settle{Blocked: d.Ledger.Blocked, Paused: d.breaker.isOpen()}
+}
+
+// settle queues the operation that ends a request's Flights, and learns from how they ended.
+func (d *drainer) settle(r *request, judgements []judge.Judgement) {
+	op := &ledger.Settle{Answered: r.batch && r.reply.Problem == nil}
+	var waiting waitingFlights
+	work, held, heard := 0, 0, false
+	for i, id := range r.flights {
+		f := d.pendingFlight(id)
+		if f == nil {
+			continue
+		}
+		o, said := judgements[i], r.resultFor(i)
+		switch o.Outcome {
+		case model.OutcomeHeld:
+			held++
+			op.Blocked = max(op.Blocked, o.Blocked)
+			fallthrough
+		case model.OutcomeAgain:
+			waiting.add(id, d.historyOf(id), o, said.Problem.RetryAfter, r.finding(i))
+		default:
+			delete(d.backOffs, id)
+		}
+		heard = heard || said.Problem == nil || said.Problem.Status != 0
+		op.Results = append(op.Results, resultOf(f, o, said))
+		work += 1 + len(f.Members)/8
+	}
+	if waiting.flights != nil {
+		d.holdBack(&waiting, op)
+	}
+	switch first := d.firstLeft(r); {
+	case first == nil:
+	case held == len(op.Results):
+		d.countFailure(first, waiting.last, first.Failing || waiting.isFailing(), waiting.retryAfter)
+	default:
+		d.countSuccess(first)
+		if heard {
+			d.retrySuspects(r.number)
+		}
+	}
+	op.Paused, op.Unreached = d.breaker.isOpen(), held > 0 && !heard
+	d.backlog = append(d.backlog, backlogged{op, r.flights, work})
+}
+
+func resultOf(f *ledger.Flight, o judge.Judgement, said Result) ledger.Result {
+	end := ledger.Result{Flight: f.ID, Outcome: o.Outcome, Failure: o.Failure, Unknown: o.Unknown}
+	switch op := f.Op(); {
+	case o.Outcome == model.OutcomeFailed && said.Problem.Partial:
+		end.Refused = said.Problem.Refused
+	case said.Problem != nil:
+	case op == fold.Insert, op == fold.Update && said.Key == f.Head().Writes[0].Key:
+		end.Stored = said.StoredRow
+	}
+	return end
+}
+
+// waitingFlights are those of one request that will be tried again. They go by the history of the least tried.
+type waitingFlights struct {
+	history
+	flights    []wire.ID
+	last       judge.Judgement
+	retryAfter time.Duration
+}
+
+func (w *waitingFlights) add(id wire.ID, h history, o judge.Judgement, retryAfter time.Duration, finding judge.Finding) {
+	h.count(o)
+	if finding == judge.FoundUnknown {
+		h.blindChecks++
+	} else if finding != "" {
+		h.othersSucceed = true // a read has
+	}
+	if w.flights == nil || h.failures < w.failures {
+		w.history = h
+	}
+	w.flights = append(w.flights, id)
+	w.last, w.retryAfter = o, max(w.retryAfter, retryAfter)
+}
+
+// holdBack starts the Flights' back-off, and notes it in their results.
+func (d *drainer) holdBack(w *waitingFlights, op *ledger.Settle) {
+	// The batch's id can go if it has only ever got 500, or gets that from a server which would have replayed a success.
+	unapplied := w.failedAlone || w.serverErrors == d.Ledger.Flights[w.flights[0]].Head().Tries
+	if w.serverErrors >= failingAfter && w.last.OwnTrouble && unapplied && !op.Answered {
+		op.Answered = true
+		w.batchLimit = (len(w.flights) + 1) / 2
+	}
+	delay := d.backOff(w.flights, w.history, w.retryAfter)
+	for i := range op.Results {
+		if r := &op.Results[i]; r.Outcome == model.OutcomeHeld || r.Outcome == model.OutcomeAgain {
+			r.Failing, r.NextTryAt = w.isFailing(), d.Timers.Now()+delay.Milliseconds()
+		}
+	}
+}

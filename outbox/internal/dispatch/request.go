@@ -1,0 +1,72 @@
+package dispatch
+
+import (
+	"github.com/wasm-outbox/wasm-outbox/fold"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
+)
+
+// A Request is one call of a handler.
+type Request struct {
+	// Number names this try of it.
+	Number uint64
+	// ID is the idempotency key.
+	ID      wire.ID
+	Attempt int
+	Batch   bool
+	// Flights holds one Flight, unless Batch is set.
+	Flights []FlightView
+	// Refused gathers [Problem.Refused] from the tries that were partly applied. A server
+	// replays a refusal, so such a request needs a new key for each time that it is listed.
+	Refused []int
+}
+
+// A Check asks what the server has of a row, by a read that begins now.
+type Check struct {
+	Number uint64
+	model.RowID
+	// Row is what an insert wrote, or what a delete removed.
+	Row wire.Value
+}
+
+// A FlightView is a Flight, folded.
+type FlightView struct {
+	ID wire.ID
+	model.RowID
+	Action string
+	Op     fold.Op
+	// Value is the row, the changes or the action's payload.
+	Value    wire.Value
+	Original wire.Value
+	Metadata wire.Value
+	// Rows are those that an action changes.
+	Rows []model.RowID
+}
+
+// A Reply is how a handler ended: it threw a Problem, or it returned.
+type Reply struct {
+	Problem *model.Problem
+	// Results is empty, or has one for each Flight.
+	Results []Result
+}
+
+// A Result is what a handler returned for one Flight: nothing, a row or a Problem.
+type Result struct {
+	model.StoredRow
+	Problem *model.Problem
+}
+
+func viewOf(f *ledger.Flight, values model.Values) FlightView {
+	head := f.Head()
+	view := FlightView{ID: f.ID, Action: head.Action, Value: head.Payload, Original: f.Original, Metadata: head.Metadata}
+	if !head.IsAction() {
+		write := f.Write(values)
+		view.RowID, view.Op, view.Value = write.RowID, write.Op, write.Value
+		return view
+	}
+	for _, effect := range head.Writes {
+		view.Rows = append(view.Rows, effect.RowID)
+	}
+	return view
+}

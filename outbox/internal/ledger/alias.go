@@ -1,0 +1,131 @@
+package ledger
+
+import (
+	"slices"
+
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/queues"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
+)
+
+// Follow moves the temp ids in an Entry that is in no queue to the server's keys. It replaces
+// slices instead of changing them, since others may hold them.
+func (l *Ledger) Follow(e *Entry) (moved bool) {
+	a := &l.aliases
+	if len(a.All()) == 0 {
+		return false
+	}
+	var used []model.Alias
+	for i, mention := range e.Mentions {
+		if alias, found := a.Mentioned(mention); found {
+			if used == nil {
+				e.Mentions = slices.Clone(e.Mentions)
+			}
+			used = append(used, alias)
+			e.Mentions[i] = model.MentionOf(alias.New)
+		}
+	}
+	for _, write := range e.Writes {
+		if alias, found := a.Of(write.Key); found {
+			used = append(used, alias)
+		}
+	}
+	if used == nil {
+		return false
+	}
+	rekey := func(value wire.Value) wire.Value {
+		if value == nil {
+			return nil
+		}
+		return l.values.Rekey(value, used)
+	}
+	e.Payload = rekey(e.Payload)
+	e.rewrite(func(write *model.Write) {
+		write.Value = rekey(write.Value)
+		if alias, found := a.Of(write.Key); found {
+			write.Key = alias.New
+		}
+	})
+	return true
+}
+
+// AllAliases returns those that are remembered, the oldest first.
+func (l *Ledger) AllAliases() []model.Alias { return l.aliases.All() }
+
+// rewrite changes copies of the stored Writes and of those that this tab shows.
+func (e *Entry) rewrite(change func(*model.Write)) {
+	changed := func(writes []model.Write) []model.Write {
+		writes = slices.Clone(writes)
+		for i := range writes {
+			change(&writes[i])
+		}
+		return writes
+	}
+	shared := len(e.Shown) > 0 && len(e.Writes) > 0 && &e.Shown[0] == &e.Writes[0]
+	e.Writes = changed(e.Writes)
+	if shared {
+		e.Shown = e.Writes
+	} else {
+		e.Shown = changed(e.Shown)
+	}
+}
+
+// A renaming is a row to which the server gave another key.
+type renaming struct {
+	row model.RowID
+	key string
+}
+
+// rename moves queued Entries to the new keys. Only a temp id is replaced where
+// it is mentioned: any other key could equal an unrelated value.
+func (l *Ledger) rename(renamings []renaming) {
+	var affected []*Entry
+	var aliases []model.Alias
+	for _, r := range renamings {
+		onRow := l.index.All(rowSlot(r.row))
+		if model.IsTemp(r.row.Key) {
+			alias := model.Alias{Old: r.row.Key, New: r.key}
+			l.aliases.Add(alias)
+			aliases = append(aliases, alias)
+			l.IndexMentions()
+			affected = append(append(affected, onRow...), l.index.All(mentionSlot(model.MentionOf(alias.Old)))...)
+			continue
+		}
+		for _, e := range onRow {
+			l.reindex(e, func() {
+				e.rewrite(func(write *model.Write) {
+					if write.RowID == r.row {
+						write.Key = r.key
+					}
+				})
+			})
+		}
+	}
+	slices.SortFunc(affected, ByOrder)
+	for _, e := range slices.Compact(affected) {
+		l.reindex(e, func() { l.Follow(e) })
+	}
+	if aliases != nil {
+		l.emit(Event{Kind: EventAliased, Aliases: append(aliases, l.aliases.Trim()...)})
+	}
+}
+
+// reindex changes a queued Entry, and moves it between only those queues that differ.
+func (l *Ledger) reindex(e *Entry, change func()) {
+	shown := e.Shown
+	var before []queues.Slot
+	l.slots(e, func(s queues.Slot, _ *Entry, _ int) { before = append(before, s) })
+	change()
+	stays := map[queues.Slot]bool{}
+	l.slots(e, func(s queues.Slot, _ *Entry, write int) {
+		stays[s] = true
+		l.join(s, e, write)
+	})
+	for _, s := range before {
+		if !stays[s] {
+			l.leave(s, e, 0)
+		}
+	}
+	l.show(e)
+	l.emit(Event{Kind: EventMoved, Entry: e, Before: shown})
+}

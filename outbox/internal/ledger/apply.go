@@ -1,0 +1,111 @@
+package ledger
+
+import (
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
+)
+
+// A Operation is checked against the ledger as it is applied, and is skipped if it no longer fits.
+type Operation interface {
+	wire.Operation
+	apply(l *Ledger, h *wire.Header)
+}
+
+// An Event says what applying an operation has done.
+type Event struct {
+	Kind    eventKind
+	Entry   *Entry
+	Failure *model.Failure
+	Before  []model.Write
+	Flight  *Flight
+	Reply   *model.StoredRow
+	Aliases []model.Alias
+}
+
+// An eventKind says which of an event's fields are set.
+type eventKind uint8
+
+// The kinds of event.
+const (
+	EventJoined       eventKind = iota // entry has entered its queues
+	EventLeft                          // entry has left its queues
+	EventSteppedAside                  // entry no longer holds up some of those behind it
+	EventReopened                      // entry is still queued, and its Flight has been unsealed
+	EventMoved                         // keys or values in entry have changed, and its Writes were shown as before
+	EventAltered                       // anything else about entry has changed
+	EventSettled                       // entry has been delivered, or has failed with failure
+	EventForcedOut                     // entry has been discarded, although the server may have it
+	EventDelivered                     // flight has been delivered, and the server gave reply
+	EventAliased                       // the server has given aliases
+	EventFlushed                       // a tab wants every back-off ended
+	EventReached                       // a probe got through, although the device claims to be offline
+	EventUnreached                     // a request got no answer
+	EventUpgraded                      // the store's data version has risen
+	EventDamaged                       // entry now stands for a damaged record
+)
+
+// Apply takes one operation of a record, and returns what it did. The events hold until the next call.
+func (l *Ledger) Apply(op Operation, h *wire.Header) []Event {
+	clear(l.events)
+	l.events = l.events[:0]
+	if !h.Cache { // tabs must agree, and one may never see a record that was dropped for room
+		l.format = max(l.format, h.Format)
+	}
+	op.apply(l, h)
+	return l.events
+}
+
+func (l *Ledger) emit(e Event) { l.events = append(l.events, e) }
+
+// NewOperation returns an empty operation to read into, or nil if the kind is not the ledger's.
+func NewOperation(kind int) wire.Operation {
+	switch kind {
+	case wire.KindEnqueue:
+		return &Enqueue{}
+	case wire.KindLead:
+		return &Lead{}
+	case wire.KindLaunch:
+		return &Launch{}
+	case wire.KindSettle:
+		return &Settle{}
+	case wire.KindCancel:
+		return &Cancel{}
+	case wire.KindRetry:
+		return &Retry{}
+	case wire.KindDiscard:
+		return &Discard{}
+	case wire.KindFlush:
+		return &Flush{}
+	case wire.KindUpgrade:
+		return &Upgrade{}
+	case wire.KindMigrate:
+		return &Migrate{}
+	case wire.KindDamage:
+		return &Damage{}
+	case wire.KindGlobals:
+		return &restoreGlobals{}
+	case wire.KindEntry:
+		return &restoreEntry{}
+	case wire.KindReceipt:
+		return &restoreReceipt{}
+	case wire.KindAlias:
+		return &restoreAlias{}
+	}
+	return nil
+}
+
+func (*Enqueue) Kind() int        { return wire.KindEnqueue }
+func (*Lead) Kind() int           { return wire.KindLead }
+func (*Launch) Kind() int         { return wire.KindLaunch }
+func (*Settle) Kind() int         { return wire.KindSettle }
+func (*Cancel) Kind() int         { return wire.KindCancel }
+func (*Retry) Kind() int          { return wire.KindRetry }
+func (*Discard) Kind() int        { return wire.KindDiscard }
+func (*Flush) Kind() int          { return wire.KindFlush }
+func (*Upgrade) Kind() int        { return wire.KindUpgrade }
+func (*Migrate) Kind() int        { return wire.KindMigrate }
+func (*Damage) Kind() int         { return wire.KindDamage }
+func (*restoreGlobals) Kind() int { return wire.KindGlobals }
+func (*restoreEntry) Kind() int   { return wire.KindEntry }
+func (*restoreReceipt) Kind() int { return wire.KindReceipt }
+func (*restoreAlias) Kind() int   { return wire.KindAlias }

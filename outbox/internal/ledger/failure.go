@@ -1,0 +1,141 @@
+package ledger
+
+import (
+	"math"
+
+	"github.com/wasm-outbox/wasm-outbox/fold"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/queues"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
+)
+
+var DependencyFailure = &model.Failure{Code: model.CodeDependency, Message: "This write needs a row whose insert failed or was discarded. Retry that insert, or discard this write."}
+
+// A casualty is an Entry that is about to fail.
+type casualty struct {
+	entry   *Entry
+	failure *model.Failure
+	cause   *Entry // the failed insert that it needs, if any
+}
+
+// fail takes Entries out of their queues, with the rest of their Flights and
+// whatever depends on them. Each keeps its payload.
+func (l *Ledger) fail(h *wire.Header, casualties ...casualty) {
+	for i := 0; i < len(casualties); i++ {
+		next := casualties[i]
+		if !next.entry.Queued {
+			continue
+		}
+		members := []*Entry{next.entry}
+		if f := next.entry.Flight; f != nil {
+			members = f.Members
+			l.setFlying(f, false)
+			l.dissolve(f.Batch)
+			f.Failing, f.NextTryAt = false, 0
+		}
+		cause, group := wire.ID{}, members[0].ID
+		if next.cause != nil {
+			cause, group = next.cause.ID, next.cause.Group
+		}
+		for _, member := range members {
+			if !member.Queued {
+				continue
+			}
+			casualties = l.appendDependents(casualties, member)
+			l.unlink(member)
+			member.Failure, member.failedAt = next.failure, h.Seq
+			member.cause, member.Group = cause, group
+			cause = members[0].ID
+			l.markFailed(member)
+			l.emit(Event{Kind: EventSettled, Entry: member, Failure: next.failure})
+		}
+	}
+}
+
+// appendDependents adds what cannot go without the rows that e inserts.
+func (l *Ledger) appendDependents(casualties []casualty, e *Entry) []casualty {
+	take := func(p spot) bool {
+		casualties = append(casualties, casualty{p.Entry, DependencyFailure, e})
+		return true
+	}
+	for _, write := range e.Writes {
+		if write.Op != fold.Insert {
+			continue
+		}
+		insertedAgainAt := uint64(math.MaxUint64)
+		l.index.After(rowSlot(write.RowID), e.Order, func(p spot) bool {
+			if p.Entry.Writes[p.Write].Op == fold.Insert {
+				insertedAgainAt = p.Order
+				return false
+			}
+			return take(p)
+		})
+		if l.bindsMentions(write.Key) {
+			l.IndexMentions()
+			l.index.After(mentionSlot(model.MentionOf(write.Key)), e.Order, func(p spot) bool {
+				return (p.Order < insertedAgainAt || model.IsTemp(write.Key)) && take(p)
+			})
+		}
+	}
+	return casualties
+}
+
+// bindsMentions tells whether the writes that mention a key fail with its insert.
+func (l *Ledger) bindsMentions(key string) bool {
+	return model.IsTemp(key) || model.IsDistinct(key) && !l.isFormat1()
+}
+
+// failedInsertBehind returns a failed insert that a new Entry needs: of a temp id,
+// or of any key if the insert failed after basis, so that the writer could not know.
+func (l *Ledger) failedInsertBehind(e *Entry, basis uint64) *Entry {
+	if l.Failed == 0 {
+		return nil
+	}
+	needed := func(s queues.Slot, binds func(key string) bool) *Entry {
+		latest := l.index.Last(failedSlot(s))
+		if latest.Entry == nil {
+			return nil
+		}
+		key := latest.Entry.Writes[latest.Write].Key
+		insertedAnew := l.index.Before(insertSlot(model.MentionOf(key)), e.Order+1) != nil // perhaps by e itself
+		if insertedAnew || !binds(key) || latest.Entry.failedAt <= basis && !model.IsTemp(key) {
+			return nil
+		}
+		return latest.Entry
+	}
+	for _, write := range e.Writes {
+		if insert := needed(rowSlot(write.RowID), func(string) bool { return write.Op != fold.Insert }); insert != nil {
+			return insert
+		}
+	}
+	for _, mention := range e.Mentions {
+		if insert := needed(insertSlot(mention), l.bindsMentions); insert != nil {
+			return insert
+		}
+	}
+	return nil
+}
+
+// failedSlots visits the queues that a failed Entry is in.
+func failedSlots(e *Entry, visit func(queues.Slot, *Entry, int)) {
+	visit(groupSlot(e.Group), e, 0)
+	for i, write := range e.Writes {
+		if write.Op == fold.Insert {
+			visit(failedSlot(rowSlot(write.RowID)), e, i)
+			visit(failedSlot(insertSlot(model.MentionOf(write.Key))), e, i)
+		} else if !e.IsAction() {
+			visit(failedEditSlot(write.RowID), e, i)
+		}
+	}
+}
+
+func (l *Ledger) markFailed(e *Entry) {
+	l.Failed++
+	failedSlots(e, l.join)
+	l.emit(Event{Kind: EventAltered, Entry: e})
+}
+
+func (l *Ledger) clearFailure(e *Entry) {
+	l.Failed--
+	failedSlots(e, l.leave)
+}

@@ -1,0 +1,147 @@
+package ledger
+
+import (
+	"slices"
+
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
+)
+
+var (
+	discardedFailure = &model.Failure{Code: model.CodeDiscarded, Message: "This write was discarded before it was sent. Make it again if it is still wanted."}
+	forcedFailure    = &model.Failure{Code: model.CodeDiscarded, Message: "This write was discarded after it was sent, so the server may have it."}
+	sentFailure      = &model.Failure{Code: model.CodeInvalid, Message: "This Entry has been sent, so the server may have it. Wait until it is delivered or has failed, or discard it with force."}
+	noRetryFailure   = &model.Failure{Code: model.CodeInvalid, Message: "This Entry stands for a damaged record, so there is nothing to retry. Discard it."}
+)
+
+// find returns those of some Entries that still exist, once each and in their order.
+func (l *Ledger) find(ids []wire.ID) (found []*Entry) {
+	for _, id := range ids {
+		if e := l.Entries[id]; e != nil {
+			found = append(found, e)
+		}
+	}
+	slices.SortFunc(found, ByOrder)
+	return slices.Compact(found)
+}
+
+// Retry puts failed Entries back at the tail.
+type Retry struct {
+	IDs []wire.ID
+	// Refusal is set by applying it, for the call that made it.
+	Refusal *model.Failure
+}
+
+func (op *Retry) Code(c *wire.Codec) { codeTargets(c, &op.IDs) }
+
+func (op *Retry) apply(l *Ledger, h *wire.Header) {
+	failed := slices.DeleteFunc(l.find(op.IDs), func(e *Entry) bool { return e.Queued })
+	damaged := slices.ContainsFunc(failed, (*Entry).IsDamage)
+	if damaged && len(failed) == 1 {
+		op.Refusal = noRetryFailure
+	}
+	entries := l.withTheirGroups(slices.DeleteFunc(failed, (*Entry).IsDamage))
+	// An insert that failed while an Entry was failed too could not take it along then.
+	since := make([]uint64, len(entries))
+	for i, e := range entries {
+		since[i] = e.failedAt - 1
+		if l.isFormat1() {
+			since[i] = h.Seq
+		}
+		l.requeue(e)
+	}
+	for i, e := range entries {
+		if insert := l.failedInsertBehind(e, since[i]); insert != nil {
+			l.fail(h, casualty{e, DependencyFailure, insert})
+		}
+	}
+}
+
+// withTheirGroups returns failed Entries with all that failed with them, in the order in which to queue them again.
+func (l *Ledger) withTheirGroups(failed []*Entry) (ordered []*Entry) {
+	var found []*Entry
+	seen := map[wire.ID]bool{}
+	for _, e := range failed {
+		if seen[e.Group] {
+			continue
+		}
+		seen[e.Group] = true
+		group := l.index.All(groupSlot(e.Group))
+		if l.isFormat1() {
+			group = l.linkedByCauses(group, e)
+		}
+		found = append(found, group...)
+	}
+	slices.SortFunc(found, ByOrder)
+	for _, e := range found {
+		switch {
+		case e.Flight == nil:
+			ordered = append(ordered, e)
+		case e.Flight.Head() == e:
+			// Nothing may come between a Flight's members, or it could wait for itself.
+			ordered = append(ordered, e.Flight.Members...)
+		}
+	}
+	return ordered
+}
+
+func (l *Ledger) requeue(e *Entry) {
+	l.clearFailure(e)
+	e.Failure, e.failedAt = nil, 0
+	e.cause, e.Group = wire.ID{}, wire.ID{}
+	e.Attempts, e.OvertookAt = 0, 0
+	l.Follow(e)
+	l.lastOrder++
+	e.Order = l.lastOrder
+	l.link(e)
+}
+
+// Discard drops Entries and leaves Receipts.
+type Discard struct {
+	IDs   []wire.ID
+	Force bool
+	// Refusal is set by applying it, for the call that made it.
+	Refusal *model.Failure
+}
+
+func (op *Discard) Code(c *wire.Codec) {
+	codeTargets(c, &op.IDs)
+	if c.Format > 1 {
+		c.Flags(&op.Force)
+	}
+}
+
+func (e *Entry) mayHaveFlown() bool { return e.Queued && e.Flight != nil }
+
+func (op *Discard) apply(l *Ledger, h *wire.Header) {
+	entries := l.find(op.IDs)
+	if !op.Force && slices.ContainsFunc(entries, (*Entry).mayHaveFlown) {
+		op.Refusal = sentFailure
+		return
+	}
+	// The last goes first, so that each is told that it was discarded, and not that it lost its parent.
+	for _, e := range slices.Backward(entries) {
+		if l.Entries[e.ID] == nil {
+			continue // it went with its Flight
+		}
+		if e.mayHaveFlown() {
+			l.emit(Event{Kind: EventForcedOut, Entry: e})
+			l.fail(h, casualty{entry: e, failure: forcedFailure})
+		} else if e.Queued {
+			l.fail(h, casualty{entry: e, failure: discardedFailure})
+		}
+		l.drop(e)
+	}
+}
+
+// drop forgets a failed Entry, but for its Receipt.
+func (l *Ledger) drop(e *Entry) {
+	members := []*Entry{e}
+	if e.Flight != nil {
+		members = e.Flight.Members // a part of a sealed Flight could not fly under its id
+	}
+	for _, member := range members {
+		l.Receipts[member.ID] = member.Failure
+		l.remove(member)
+	}
+}

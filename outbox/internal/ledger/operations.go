@@ -1,0 +1,234 @@
+package ledger
+
+import (
+	"github.com/wasm-outbox/wasm-outbox/fold"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
+)
+
+// Enqueue appends new Entries.
+type Enqueue struct{ Entries []*Entry }
+
+func (e *Entry) Code(c *wire.Codec) {
+	c.ID(&e.ID)
+	c.Time(&e.CreatedAt)
+	e.Draft.Code(c)
+	e.Edited.Code(c)
+}
+
+func (op *Enqueue) Code(c *wire.Codec) {
+	c.Expect(len(op.Entries))
+	for i := range wire.Sized(c, &op.Entries) {
+		if c.Reading {
+			op.Entries[i] = &Entry{}
+		}
+		op.Entries[i].Code(c)
+		if c.Reading && !op.Entries[i].WellFormed() {
+			c.Broken = true
+			return
+		}
+	}
+}
+
+func (op *Enqueue) apply(l *Ledger, h *wire.Header) {
+	l.Expect(len(op.Entries))
+	for _, e := range op.Entries {
+		if l.Entries[e.ID] == nil {
+			e.Version, e.Edited.seenAt = h.Version, h.Basis
+			l.add(e)
+			l.admit(e, h.Basis, h)
+		}
+	}
+}
+
+// Expect makes room for so many Entries in an empty ledger.
+func (l *Ledger) Expect(entries int) {
+	model.Reserve(&l.Entries, entries)
+	model.Reserve(&l.index, entries)
+}
+
+// Lead starts the term in its header. From here on an earlier leader's
+// operations are skipped.
+type Lead struct{}
+
+func (*Lead) Code(*wire.Codec) {}
+
+func (*Lead) apply(l *Ledger, h *wire.Header) {
+	if h.Term > l.Term {
+		l.Term, l.Leader, l.LeaderVersion = h.Term, h.Writer, h.Version
+		l.groundAll()
+	}
+}
+
+// A Seal names a Flight. members is empty if it was sealed before.
+type Seal struct {
+	ID       wire.ID
+	Members  []wire.ID
+	Original wire.Value
+	// Order is where a Flight that was sealed before stood when it was chosen. It is not stored.
+	Order uint64
+}
+
+func (f *Flight) Seal() Seal { return Seal{ID: f.ID, Order: f.Head().Order} }
+
+// Launch seals Flights and, from the leader, marks them as in the air.
+type Launch struct {
+	Seals []Seal
+	Batch wire.ID
+	// Ahead only seals, which any tab may do, so that the leader can fly with no commit.
+	Ahead    bool
+	Accepted bool
+}
+
+func (op *Launch) Code(c *wire.Codec) {
+	for i := range wire.Sized(c, &op.Seals) {
+		s := &op.Seals[i]
+		c.ID(&s.ID)
+		c.IDs(&s.Members)
+		c.Value(&s.Original)
+	}
+	if c.Present(op.Batch != wire.ID{}) {
+		c.ID(&op.Batch)
+	}
+	c.Flags(&op.Ahead)
+}
+
+func (op *Launch) apply(l *Ledger, h *wire.Header) {
+	if !op.Ahead && !l.LedBy(h) {
+		return
+	}
+	flights := op.check(l, h)
+	op.Accepted = flights != nil
+	if !op.Accepted {
+		return
+	}
+	for _, f := range flights {
+		l.Flights[f.ID] = f
+		for _, member := range f.Members {
+			member.Flight = f
+		}
+		if f.Batch != op.Batch {
+			l.dissolve(f.Batch)
+		}
+	}
+	for _, f := range flights {
+		f.Batch = op.Batch
+		if !op.Ahead {
+			f.LaunchedAt, f.NextTryAt = h.Time, 0
+			f.countTries(1)
+			l.setFlying(f, true)
+		}
+	}
+	if op.Batch != (wire.ID{}) {
+		l.Batches[op.Batch] = flights
+	}
+}
+
+func (f *Flight) countTries(tries int) {
+	for _, member := range f.Members {
+		member.Tries = max(member.Tries+tries, 0)
+	}
+}
+
+// check returns the Flights if all of them can go, and changes nothing.
+func (op *Launch) check(l *Ledger, h *wire.Header) (flights []*Flight) {
+	var group EntrySet
+	for _, s := range op.Seals {
+		f := l.Flights[s.ID]
+		if f == nil {
+			members, _ := l.checkFold(s.Members, h.Version, &group)
+			if members == nil {
+				return nil
+			}
+			f = &Flight{ID: s.ID, Members: members, Original: s.Original}
+		} else if len(s.Members) > 0 || op.Ahead || !f.Head().Queued || f.Head().Version != h.Version {
+			return nil
+		}
+		group.Add(f.Members...)
+		flights = append(flights, f)
+	}
+	return flights
+}
+
+// An EntrySet is Entries that need not wait for each other, such as those of one request.
+// It marks them, which costs far less than a set, so only one can be in use at a time.
+type EntrySet struct {
+	_ byte // empty values may share an address
+}
+
+func (c *EntrySet) Add(entries ...*Entry) {
+	for _, e := range entries {
+		e.entrySet = c
+	}
+}
+
+func (*EntrySet) Remove(e *Entry) { e.entrySet = nil }
+
+func (c *EntrySet) Has(e *Entry) bool { return e.entrySet == c }
+
+// checkFold returns the Entries, and what they fold to, if none has flown or has to wait.
+func (l *Ledger) checkFold(ids []wire.ID, version uint64, group *EntrySet) (members []*Entry, op fold.Op) {
+	for i, id := range ids {
+		e := l.Entries[id]
+		if e == nil || !e.Queued || e.Flight != nil || e.Version != version || group.Has(e) || l.Blocker(e, group.Has) != nil {
+			return nil, op
+		}
+		folds := true
+		if i > 0 {
+			op, folds = FoldOnto(members[0], op, e)
+		} else if !e.IsAction() {
+			op = e.Writes[0].Op
+		}
+		if !folds {
+			return nil, op
+		}
+		group.Add(e)
+		members = append(members, e)
+	}
+	return members, op
+}
+
+// FoldOnto folds next onto a run that starts with head and has come to op.
+func FoldOnto(head *Entry, op fold.Op, next *Entry) (fold.Op, bool) {
+	if !head.Foldable() || !next.Foldable() || next.Writes[0].RowID != head.Writes[0].RowID {
+		return op, false
+	}
+	return op.Then(next.Writes[0].Op)
+}
+
+// Cancel settles an insert and its delete, neither of which has flown.
+type Cancel struct{ Members []wire.ID }
+
+func (op *Cancel) Code(c *wire.Codec) { c.IDs(&op.Members) }
+
+func (op *Cancel) apply(l *Ledger, h *wire.Header) {
+	if !l.LedBy(h) {
+		return
+	}
+	members, folded := l.checkFold(op.Members, h.Version, new(EntrySet))
+	if len(members) > 1 && folded == fold.Nothing {
+		l.deliver(members)
+	}
+}
+
+func (l *Ledger) deliver(members []*Entry) {
+	for _, member := range members {
+		l.remove(member)
+		l.emit(Event{Kind: EventSettled, Entry: member})
+	}
+}
+
+// Flush asks the leader to try now. It is in the log because a Doorbell may be lost.
+type Flush struct{}
+
+func (*Flush) Code(*wire.Codec) {}
+
+func (*Flush) apply(l *Ledger, _ *wire.Header) { l.emit(Event{Kind: EventFlushed}) }
+
+func (op *Launch) IDs() []wire.ID {
+	ids := make([]wire.ID, len(op.Seals))
+	for i, s := range op.Seals {
+		ids[i] = s.ID
+	}
+	return ids
+}

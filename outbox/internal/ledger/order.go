@@ -1,0 +1,144 @@
+package ledger
+
+import (
+	"github.com/wasm-outbox/wasm-outbox/fold"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/queues"
+)
+
+// The rules of order. An Entry only ever waits for earlier ones, so there is no deadlock.
+
+// IsNumbered tells whether the Entry is an insert that keeps its place because the server gives its key.
+func (e *Entry) IsNumbered() bool {
+	return e.hasRowLane() && !e.Unordered && e.Writes[0].Op == fold.Insert && model.IsTemp(e.Writes[0].Key)
+}
+
+// isBarrier tells whether the Entry is an action that may touch more rows than it shows.
+func (e *Entry) isBarrier() bool { return e.IsAction() && e.Lane == "" }
+
+// slots visits the queues that a pending Entry is in.
+func (l *Ledger) slots(e *Entry, visit func(queues.Slot, *Entry, int)) {
+	if !e.hasRowLane() {
+		visit(e.lane(), e, 0)
+	}
+	for i := range e.Writes {
+		write := &e.Writes[i]
+		visit(rowSlot(write.RowID), e, i)
+		if write.Op == fold.Insert {
+			visit(insertSlot(model.MentionOf(write.Key)), e, i)
+		}
+	}
+	if e.IsNumbered() && !e.IsFailing() {
+		visit(numberedSlot(e.Writes[0].Collection), e, 0)
+	}
+	if e.isBarrier() {
+		e.reach(e.InPayload, func(s queues.Slot) { visit(barrierSlot(s), e, 0) })
+	}
+	if l.MentionsIndexed {
+		e.reach(len(e.Mentions), func(s queues.Slot) { visit(s, e, 0) })
+	}
+}
+
+// reach visits the queues of the collections that the Entry writes to, and of its first Mentions.
+func (e *Entry) reach(mentions int, visit func(queues.Slot)) {
+	for i := range e.Writes {
+		visit(collectionSlot(e.Writes[i].Collection))
+	}
+	for _, mention := range e.Mentions[:mentions] {
+		visit(mentionSlot(mention))
+	}
+}
+
+func (l *Ledger) IndexMentions() {
+	if l.MentionsIndexed {
+		return
+	}
+	l.MentionsIndexed = true
+	for _, e := range l.Sorted() {
+		if e.Queued {
+			e.reach(len(e.Mentions), func(s queues.Slot) { l.join(s, e, 0) })
+		}
+	}
+}
+
+// markFailing lets the inserts behind a Flight pass it.
+func (l *Ledger) markFailing(f *Flight) {
+	if f.Failing {
+		return
+	}
+	f.Failing = true
+	if head := f.Head(); head.IsNumbered() {
+		l.leave(numberedSlot(head.Writes[0].Collection), head, 0)
+		l.emit(Event{Kind: EventSteppedAside, Entry: head})
+	}
+}
+
+// Blockers visits the nearest earlier Entry in each queue that e waits on,
+// leaving out those that go along with it.
+func (l *Ledger) Blockers(e *Entry, along func(*Entry) bool, visit func(*Entry)) {
+	// Whatever goes along in a Lane was checked itself, so only the nearest counts.
+	inLane := func(s queues.Slot) {
+		if ahead := l.index.Before(s, e.Order); ahead != nil && !along(ahead) {
+			visit(ahead)
+		}
+	}
+	related := func(s queues.Slot) {
+		ahead := l.index.Before(s, e.Order)
+		for ahead != nil && along(ahead) {
+			ahead = l.index.Before(s, ahead.Order)
+		}
+		if ahead != nil {
+			visit(ahead)
+		}
+	}
+	if !e.hasRowLane() {
+		inLane(e.lane())
+	}
+	for i := range e.Writes {
+		write := &e.Writes[i]
+		inLane(rowSlot(write.RowID))
+		if write.Op == fold.Delete {
+			l.IndexMentions()
+			related(mentionSlot(model.MentionOf(write.Key)))
+		}
+	}
+	for _, mention := range e.Mentions {
+		related(insertSlot(mention))
+	}
+	if l.isFormat1() {
+		return
+	}
+	if e.IsNumbered() {
+		inLane(numberedSlot(e.Writes[0].Collection))
+	}
+	if l.barriers > 0 {
+		e.reach(len(e.Mentions), func(s queues.Slot) { related(barrierSlot(s)) })
+	}
+	if e.isBarrier() {
+		l.IndexMentions()
+		e.reach(e.InPayload, related)
+	}
+}
+
+// Blocker returns the latest Entry that e waits for, which is likely to go last.
+func (l *Ledger) Blocker(e *Entry, along func(*Entry) bool) (latest *Entry) {
+	l.Blockers(e, along, func(ahead *Entry) {
+		if latest == nil || ahead.Order > latest.Order {
+			latest = ahead
+		}
+	})
+	return latest
+}
+
+func NothingAlong(*Entry) bool { return false }
+
+// AwaitsKey tells whether an Entry mentions another row whose key the server has yet to give.
+func (l *Ledger) AwaitsKey(e *Entry) bool {
+	for _, mention := range e.Mentions {
+		insert := l.index.Before(insertSlot(mention), e.Order)
+		if insert != nil && !insert.IsAction() && model.IsTemp(insert.Writes[0].Key) && insert.Writes[0].RowID != e.Writes[0].RowID {
+			return true
+		}
+	}
+	return false
+}

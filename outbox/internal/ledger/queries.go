@@ -1,0 +1,57 @@
+package ledger
+
+import (
+	"slices"
+
+	"github.com/wasm-outbox/wasm-outbox/fold"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
+)
+
+// These change nothing.
+
+// LaneHead returns the first Entry in e's Lane, or nil.
+func (l *Ledger) LaneHead(e *Entry) *Entry { return l.index.First(e.lane()) }
+
+// HeadsAfter visits the Entries that may have come to the front when e left. It may visit nil.
+func (l *Ledger) HeadsAfter(e *Entry, visit func(*Entry)) {
+	if !e.hasRowLane() {
+		visit(l.LaneHead(e))
+	}
+	for i := range e.Writes {
+		visit(l.index.First(rowSlot(e.Writes[i].RowID)))
+	}
+}
+
+// BehindInLane visits the Entries behind e in its Lane, until visit returns false.
+func (l *Ledger) BehindInLane(e *Entry, visit func(*Entry) bool) {
+	l.index.After(e.lane(), e.Order, func(p spot) bool { return visit(p.Entry) })
+}
+
+// NextInLane returns the Entry behind e in its Lane, or nil.
+func (l *Ledger) NextInLane(e *Entry) *Entry { return l.index.Next(e.lane(), e.Order) }
+
+// NextNumbered returns the temp-id insert behind one, or nil.
+func (l *Ledger) NextNumbered(e *Entry) *Entry {
+	return l.index.Next(numberedSlot(e.Writes[0].Collection), e.Order)
+}
+
+// ShownWrites visits a row's queued Writes after an order, as this tab shows them. It returns the last Entry's order.
+func (l *Ledger) ShownWrites(row model.RowID, order uint64, visit func(*model.Write)) (last uint64) {
+	last = order
+	l.index.After(rowSlot(row), order, func(p spot) bool {
+		if p.Write < len(p.Entry.Shown) {
+			visit(&p.Entry.Shown[p.Write])
+		}
+		last = p.Order
+		return true
+	})
+	return last
+}
+
+// LaneName is the same for all Entries of a Lane.
+func (e *Entry) LaneName() uint64 { return uint64(e.lane()) }
+
+// NeedsMentions tells whether the Entry is likely to need the mentions indexed.
+func (e *Entry) NeedsMentions() bool {
+	return e.isBarrier() || slices.ContainsFunc(e.Writes, func(w model.Write) bool { return w.Op == fold.Delete || model.IsTemp(w.Key) })
+}

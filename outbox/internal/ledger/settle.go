@@ -1,0 +1,139 @@
+package ledger
+
+import (
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
+)
+
+// A Result is the end of one try of a Flight.
+type Result struct {
+	Flight  wire.ID
+	Outcome model.Outcome
+	Failure *model.Failure
+	Stored  model.StoredRow
+	// These go to the Flight, if it stays.
+	Unknown, Failing bool
+	NextTryAt        int64
+	Refused          []int
+}
+
+func (r *Result) Code(c *wire.Codec) {
+	c.ID(&r.Flight)
+	wire.Number(c, &r.Outcome, uint64(model.OutcomeHung))
+	model.CodeFailure(c, &r.Failure)
+	r.Stored.Code(c)
+	switch {
+	case r.Outcome == model.OutcomeDelivered:
+	case c.Format == 1:
+		r.Unknown = true
+	default:
+		c.Flags(&r.Unknown, &r.Failing)
+		c.Time(&r.NextTryAt)
+		c.Ints(&r.Refused)
+	}
+	threw := r.Outcome >= model.OutcomeAgain && r.Outcome <= model.OutcomeOvertook
+	c.Broken = c.Broken || threw && r.Failure == nil
+}
+
+// Settle ends the Flights of one request.
+type Settle struct {
+	Results []Result
+	Blocked model.Blocked
+	Paused  bool
+	// Answered is set if a batch's id is used up, as when its handler returned.
+	Answered bool
+	// Reached says that a probe got through although the device claims to be
+	// offline, and Unreached that a request got no answer.
+	Reached, Unreached bool
+}
+
+func (op *Settle) Code(c *wire.Codec) {
+	for i := range wire.Sized(c, &op.Results) {
+		op.Results[i].Code(c)
+	}
+	wire.Number(c, &op.Blocked, uint64(model.BlockedUnauthorized))
+	c.Flags(&op.Answered, &op.Reached, &op.Unreached, &op.Paused)
+}
+
+func (op *Settle) apply(l *Ledger, h *wire.Header) {
+	if !l.LedBy(h) {
+		return
+	}
+	if op.Reached {
+		l.emit(Event{Kind: EventReached})
+	} else if op.Unreached {
+		l.emit(Event{Kind: EventUnreached})
+	}
+	l.Blocked, l.Paused = op.Blocked, op.Paused
+	var renamings []renaming
+	// Deliveries go first, or a failure would take along a dependent that the same batch delivered.
+	for _, deliveries := range [...]bool{true, false} {
+		for i := range op.Results {
+			r := &op.Results[i]
+			f := l.Flights[r.Flight]
+			if f == nil || !f.Head().Queued || deliveries != (r.Outcome == model.OutcomeDelivered) {
+				continue
+			}
+			l.setFlying(f, r.Outcome == model.OutcomeHung)
+			if op.Answered {
+				l.dissolve(f.Batch)
+			}
+			if deliveries {
+				renamings = append(renamings, l.settleDelivered(f, r, h)...)
+			} else {
+				l.settleUndelivered(f, r, h)
+			}
+		}
+	}
+	if renamings != nil {
+		l.rename(renamings)
+	}
+	if l.Queued == 0 {
+		l.Blocked, l.Paused = model.NotBlocked, false
+	}
+}
+
+// settleDelivered returns the row's new key, if the server gave it one.
+func (l *Ledger) settleDelivered(f *Flight, r *Result, h *wire.Header) []renaming {
+	l.emit(Event{Kind: EventDelivered, Flight: f, Reply: &r.Stored})
+	l.deliver(f.Members)
+	l.moveOriginalsOn(f, r.Stored, h.Seq)
+	if head := f.Head(); r.Stored.Row != nil && !head.IsAction() && r.Stored.Key != head.Writes[0].Key {
+		return []renaming{{head.Writes[0].RowID, r.Stored.Key}}
+	}
+	return nil
+}
+
+func (l *Ledger) settleUndelivered(f *Flight, r *Result, h *wire.Header) {
+	f.Unknown = f.Unknown || r.Unknown
+	f.NextTryAt = r.NextTryAt
+	f.Refused = append(f.Refused, r.Refused...)
+	if r.Failing {
+		l.markFailing(f)
+	}
+	for _, member := range f.Members {
+		if r.Failure != nil {
+			member.Failure = r.Failure
+		}
+		if r.Outcome >= model.OutcomeAgain && r.Outcome <= model.OutcomeRefused {
+			member.Attempts++
+		}
+		if r.Outcome == model.OutcomeOvertook {
+			member.OvertookAt = f.Last().Order
+		}
+		l.emit(Event{Kind: EventAltered, Entry: member})
+	}
+	switch r.Outcome {
+	case model.OutcomeUnsent:
+		f.countTries(-1)
+	case model.OutcomeOvertook:
+		l.unseal(f)
+		l.slots(f.Head(), l.join) // it may have stepped aside, which only a Flight does
+		l.emit(Event{Kind: EventReopened, Entry: f.Head()})
+	case model.OutcomeFailed:
+		l.fail(h, casualty{entry: f.Head(), failure: r.Failure})
+	case model.OutcomeRefused:
+		l.fail(h, casualty{entry: f.Head(), failure: r.Failure})
+		l.unseal(f)
+	}
+}

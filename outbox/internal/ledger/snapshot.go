@@ -1,0 +1,143 @@
+package ledger
+
+import (
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
+)
+
+// Snapshot returns the operations that restore the ledger, and one that each page must start with.
+func (l *Ledger) Snapshot() (start wire.Operation, ops []wire.Operation) {
+	for _, e := range l.Sorted() {
+		ops = append(ops, &restoreEntry{e})
+	}
+	for _, id := range model.SortedKeys(l.Receipts, CompareIDs) {
+		ops = append(ops, &restoreReceipt{*id, l.Receipts[*id]})
+	}
+	for _, alias := range l.aliases.All() {
+		ops = append(ops, &restoreAlias{alias})
+	}
+	return &restoreGlobals{l.globals}, ops
+}
+
+// Size is roughly what a snapshot holds, in small rows.
+func (l *Ledger) Size() int { return l.weight + len(l.Receipts) + len(l.aliases.All()) }
+
+type restoreGlobals struct{ globals }
+
+func (op *restoreGlobals) Code(c *wire.Codec) {
+	c.Uint(&op.Term)
+	c.ID(&op.Leader)
+	c.Uint(&op.LeaderVersion)
+	c.Uint(&op.Version)
+	c.Uint(&op.lastOrder)
+	c.Uint(&op.DamagedAt)
+	wire.Number(c, &op.Blocked, uint64(model.BlockedUnauthorized))
+	if c.Format > 1 {
+		c.Flags(&op.Paused)
+	}
+}
+
+func (op *restoreGlobals) apply(l *Ledger, _ *wire.Header) { l.globals = op.globals }
+
+// restoreEntry holds an Entry with its state. Each member of a Flight describes
+// the Flight, so that no page needs another.
+type restoreEntry struct{ entry *Entry }
+
+func (op *restoreEntry) Code(c *wire.Codec) {
+	if c.Reading {
+		op.entry = &Entry{}
+	}
+	e := op.entry
+	e.Code(c)
+	c.Uint(&e.Version)
+	c.Uint(&e.Order)
+	c.Int(&e.Attempts)
+	model.CodeFailure(c, &e.Failure)
+	c.Uint(&e.failedAt)
+	switch {
+	case e.failedAt == 0:
+	case c.Format == 1:
+		c.ID(&e.cause)
+	default:
+		c.ID(&e.Group)
+	}
+	if c.Format > 1 {
+		c.Int(&e.Tries)
+		c.Uint(&e.OvertookAt)
+		c.Uint(&e.Edited.seenAt)
+		c.Uint(&e.Edited.movedAt)
+	}
+	if c.Present(e.Flight != nil) {
+		if c.Reading {
+			e.Flight = &Flight{}
+		}
+		e.Flight.Code(c, e)
+	}
+	failed := e.failedAt != 0
+	c.Broken = c.Broken || e.Order == 0 || failed && e.Failure == nil ||
+		!e.WellFormed() && (!e.IsDamage() || !failed || e.Flight != nil)
+}
+
+func (f *Flight) Code(c *wire.Codec, member *Entry) {
+	c.ID(&f.ID)
+	c.ID(&f.Batch)
+	c.Flags(&f.Flying, &f.Migrated, &f.Unknown, &f.Failing)
+	c.Time(&f.LaunchedAt)
+	if c.Present(!c.Reading && f.Head() == member) {
+		c.Value(&f.Original)
+	}
+	if c.Format > 1 {
+		c.Time(&f.NextTryAt)
+		c.Ints(&f.Refused)
+	}
+}
+
+func (op *restoreEntry) apply(l *Ledger, h *wire.Header) {
+	e := op.entry
+	if l.Entries[e.ID] != nil {
+		return
+	}
+	if h.Format == 1 {
+		l.completeFormat1(e)
+	}
+	l.add(e)
+	l.lastOrder = max(l.lastOrder, e.Order)
+	if f := e.Flight; f != nil {
+		if known := l.Flights[f.ID]; known != nil {
+			f, e.Flight = known, known
+		} else if l.Flights[f.ID] = f; f.Batch != (wire.ID{}) {
+			l.Batches[f.Batch] = append(l.Batches[f.Batch], f)
+		}
+		f.Members = append(f.Members, e)
+		if f.Flying {
+			l.Flying++
+		}
+	}
+	if e.failedAt != 0 {
+		l.markFailed(e)
+	} else {
+		l.link(e)
+	}
+}
+
+type restoreReceipt struct {
+	id      wire.ID
+	failure *model.Failure
+}
+
+func (op *restoreReceipt) Code(c *wire.Codec) {
+	c.ID(&op.id)
+	model.CodeFailure(c, &op.failure)
+	c.Broken = c.Broken || op.failure == nil
+}
+
+func (op *restoreReceipt) apply(l *Ledger, _ *wire.Header) { l.Receipts[op.id] = op.failure }
+
+type restoreAlias struct{ model.Alias }
+
+func (op *restoreAlias) Code(c *wire.Codec) {
+	c.String(&op.Old)
+	c.String(&op.New)
+}
+
+func (op *restoreAlias) apply(l *Ledger, _ *wire.Header) { l.aliases.Add(op.Alias) }

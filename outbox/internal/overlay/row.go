@@ -1,0 +1,90 @@
+package overlay
+
+import (
+	"github.com/wasm-outbox/wasm-outbox/fold"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/replica"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
+)
+
+// A stack is a row as layers that are yet to be merged. It is empty if there is no row.
+type stack struct {
+	layers  []wire.Value
+	pending bool
+}
+
+func (s *stack) push(write *model.Write) {
+	switch {
+	case write.Hidden:
+		return
+	case write.Op == fold.Insert:
+		s.layers = append(s.layers[:0], write.Value)
+	case write.Op == fold.Delete:
+		s.layers = s.layers[:0]
+	case len(s.layers) > 0:
+		s.layers = append(s.layers, write.Value)
+	}
+	s.pending = true
+}
+
+func (s *stack) reset(row wire.Value) {
+	s.layers = s.layers[:0]
+	if row != nil {
+		s.layers = append(s.layers, row)
+	}
+}
+
+func (s *stack) flatten(values model.Values) wire.Value {
+	if len(s.layers) == 0 {
+		return nil
+	}
+	if len(s.layers) > 1 {
+		s.layers = []wire.Value{values.Merge(s.layers)}
+	}
+	return s.layers[0]
+}
+
+// A tip is a row as shown with its queued writes up to an order applied. It makes one more write cost the same however many wait.
+type tip struct {
+	row   wire.Value
+	order uint64
+}
+
+// shownRow lays a row's unsent writes over it.
+func (s *Screen) shownRow(id model.RowID, unsaved map[model.RowID][]model.Write) replica.ShownRow {
+	if s.Ledger.Queued+len(unsaved) == 0 {
+		return replica.ShownRow{Key: id.Key, Row: s.Replica.Row(id)}
+	}
+	known, hasTip := s.tips[id]
+	if !hasTip {
+		known.row = s.Replica.Row(id)
+	}
+	row := stack{pending: hasTip}
+	row.reset(known.row)
+	writes := 0
+	last := s.Ledger.ShownWrites(id, known.order, func(write *model.Write) {
+		row.push(write)
+		writes++
+	})
+	if row.pending && (hasTip || writes > 1) {
+		if s.tips == nil {
+			s.tips = map[model.RowID]tip{}
+		}
+		s.tips[id] = tip{row.flatten(s.Values), last}
+	}
+	for i := range unsaved[id] {
+		row.push(&unsaved[id][i])
+	}
+	return replica.ShownRow{Key: id.Key, Row: row.flatten(s.Values), Pending: row.pending}
+}
+
+func (s *Screen) unsavedWrites() map[model.RowID][]model.Write {
+	writes := map[model.RowID][]model.Write{}
+	s.Waiters.EachUnsaved(func(e *ledger.Entry) {
+		for _, write := range e.Shown {
+			writes[write.RowID] = append(writes[write.RowID], write)
+		}
+	})
+	return writes
+}

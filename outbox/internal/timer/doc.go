@@ -1,0 +1,2 @@
+// Package timer gives the parts of a Tab alarms that ring on its loop.
+package timer

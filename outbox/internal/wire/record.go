@@ -1,0 +1,154 @@
+package wire
+
+import (
+	"errors"
+
+	"github.com/google/uuid"
+)
+
+// An ID names an Entry, a Flight or a Tab.
+type ID = uuid.UUID
+
+// A Value is a row, a set of changes or a payload. The Outbox never looks
+// inside one: it hands them to [Values] and to the [Store]. Nil means none.
+type Value = any
+
+// An Address is a Record's place in the log. Records sort by Seq, then Page.
+type Address struct {
+	// Seq is given by the store. It starts at 1 and only ever grows, also
+	// across a Reset. There may be gaps.
+	Seq uint64
+	// Page is 0 for an appended Record. The pages of a snapshot count from 1,
+	// and stand in for everything up to and including Seq.
+	Page int
+}
+
+// A Record is a group of operations, packed. Only the Outbox reads Head.
+// A store returns a Record that it cannot read with its Address and no Head.
+type Record struct {
+	Address
+	Head   []byte
+	Values []Value
+}
+
+// Format is the version of the stored format; docs/stored-format.md describes it.
+const Format = 2
+
+// PageSize is how many Entries or rows a snapshot's page holds, and so what one damaged record can take with it.
+const PageSize = 1000
+
+const magic = "WO"
+
+var (
+	errDamaged     = errors.New("damaged record")
+	ErrNewerFormat = errors.New("newer format")
+)
+
+// A Header opens each record.
+type Header struct {
+	Format  uint64
+	Writer  ID
+	Nonce   uint64 // with writer, finds a commit whose answer was lost
+	Term    uint64 // the writer's, if it leads
+	Version uint64 // the writer's data version
+	Basis   uint64 // how far the writer had read
+	Time    int64
+	// Cache marks a record that holds only Replica, and can be dropped for room.
+	Cache bool
+	// LedgerPages is, in a snapshot, how many pages come before those of the Replica.
+	LedgerPages int
+
+	// Set for applying.
+	Seq uint64
+	Own bool
+}
+
+func (h *Header) Code(c *Codec) {
+	c.ID(&h.Writer)
+	c.Uint(&h.Nonce)
+	c.Uint(&h.Term)
+	c.Uint(&h.Version)
+	c.Uint(&h.Basis)
+	c.Time(&h.Time)
+	c.Flags(&h.Cache)
+	c.Int(&h.LedgerPages)
+}
+
+// An Operation is one change, to the ledger or to the Replica.
+type Operation interface {
+	Kind() int
+	Code(c *Codec)
+}
+
+// The stored kind of each operation. Kinds are never renumbered.
+const (
+	KindEnqueue = iota + 1
+	KindLead
+	KindLaunch
+	KindSettle
+	KindCancel
+	KindRetry
+	KindDiscard
+	KindFlush
+	KindUpgrade
+	KindMigrate
+	KindSourceCommit
+	KindEvict
+	KindDamage
+	KindGlobals
+	KindEntry
+	KindReceipt
+	KindAlias
+	KindRows
+)
+
+// A DecodedRecord is a Record, unpacked.
+type DecodedRecord struct {
+	Header
+	Ops []Operation
+}
+
+// Code takes newOperation for reading. That returns nil for an unknown kind.
+func (p *DecodedRecord) Code(c *Codec, newOperation func(kind int) Operation) {
+	p.Header.Code(c)
+	for i := range Sized(c, &p.Ops) {
+		var kind int
+		if !c.Reading {
+			kind = p.Ops[i].Kind()
+		}
+		c.Int(&kind)
+		if c.Reading {
+			p.Ops[i] = newOperation(kind)
+		}
+		if p.Ops[i] == nil {
+			c.Broken = true
+			return
+		}
+		p.Ops[i].Code(c)
+	}
+}
+
+func (p *DecodedRecord) Pack() Record {
+	c := Codec{Format: Format, Out: append([]byte(magic), Format)}
+	p.Code(&c, nil)
+	return Record{Head: c.Out, Values: c.values}
+}
+
+// Unpack returns the header even of a damaged record, as far as it can be read.
+func Unpack(record Record, newOperation func(kind int) Operation) (*DecodedRecord, error) {
+	p := &DecodedRecord{}
+	c := Codec{Reading: true, In: string(record.Head), values: record.Values}
+	if c.take(uint64(len(magic))) != magic {
+		return p, errDamaged
+	}
+	c.Uint(&c.Format)
+	if c.Format > Format {
+		return p, ErrNewerFormat
+	}
+	p.Format = c.Format
+	p.Code(&c, newOperation)
+	if c.Broken || c.Format == 0 || c.In != "" || len(c.values) > 0 {
+		return p, errDamaged
+	}
+	return p, nil
+}

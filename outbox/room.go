@@ -1,0 +1,102 @@
+package outbox
+
+import (
+	"errors"
+
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/journal"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/replica"
+)
+
+var quotaFailure = &Failure{Code: CodeQuota, Message: "This site's storage is full, so this was not saved. Free some space, then try again."}
+
+// compactIfDue has the leader replace the log with a snapshot, when that is worth it.
+func (t *Tab) compactIfDue() {
+	if !t.dispatcher.Leads() || t.replica.HasUnstored() {
+		return
+	}
+	t.journal.AddGarbage(t.replica.TakeReplaced())
+	// An older tab cannot write the Replica, so its snapshot would cost the newer ones their rows.
+	current := t.config.Version == t.ledger.Version
+	if t.journal.IsDueForCompaction(t.ledger.Size()+t.replica.Size(), !current) {
+		t.compact(current && !t.replica.InMemory)
+	}
+}
+
+func (t *Tab) compact(withReplica bool) {
+	s := &journal.Snapshot{Header: t.header()}
+	s.Start, s.Entries = t.ledger.Snapshot()
+	if withReplica {
+		s.Rows = t.replica.Snapshot()
+	}
+	t.replica.TakeReplaced()
+	t.journal.Compact(s, func() bool { return t.phase.suspended }, func(err error) {
+		switch {
+		case err == nil && withReplica:
+			t.replica.ChangesLost = false
+		case errors.Is(err, ErrQuota) && s.Rows != nil:
+			t.compact(false)
+		}
+	})
+}
+
+// A squeeze is the search for room after the store ran out: first the Replica
+// goes, then the garbage, and then writes are tried in ever smaller groups.
+type squeeze struct {
+	wanted             bool
+	dropped, compacted bool
+	group              int
+}
+
+// outOfRoom decides the next step, after a commit that did not fit.
+func (t *Tab) outOfRoom(c *commit) {
+	s, d := &t.writer.squeeze, t.dispatcher.Drainer
+	switch {
+	case c.Cache:
+		t.loseSourceChanges()
+	case !s.compacted:
+		s.wanted = true
+	case c.transactions == 0 && d != nil && d.ShedRows():
+	case c.transactions == 0:
+		// What a Flight came to is kept, and stored when there is room.
+		t.journal.CountFailure(true)
+		t.refuseCommands(quotaFailure)
+		*s = squeeze{}
+	case c.transactions == 1 && s.group > 0:
+		t.waiters.RefuseFirst(quotaFailure)
+		if len(t.waiters.Unsaved) == 0 {
+			*s = squeeze{}
+		}
+	default:
+		s.group = max(c.writes/2, 1)
+	}
+}
+
+// makeRoom takes the next step of a squeeze, if one is wanted.
+func (t *Tab) makeRoom() bool {
+	s := &t.writer.squeeze
+	if !s.wanted {
+		return false
+	}
+	s.wanted = false
+	if !s.dropped && t.journal.HoldsCache() {
+		s.dropped = true
+		t.loseSourceChanges()
+		t.writer.commands = append(t.writer.commands, command{op: &replica.Evict{}})
+		t.journal.DropCache()
+		return true
+	}
+	s.dropped, s.compacted = true, true
+	if !t.journal.HasGarbage() {
+		return false
+	}
+	t.compact(false)
+	return true
+}
+
+// loseSourceChanges gives up storing what the sources reported. It stays on screen, and
+// goes into the next snapshot that has room for it.
+func (t *Tab) loseSourceChanges() {
+	t.replica.DropUnstored()
+	t.replica.ChangesLost = true
+	t.journal.CompactSoon()
+}

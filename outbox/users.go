@@ -1,0 +1,52 @@
+package outbox
+
+// noteUsers follows each read, before its records are applied. It reports
+// whether a source may have fetched as another user since the one before.
+func (t *Tab) noteUsers(tail *Tail) (mixedUp bool) {
+	r := &t.reading
+	displaced := tail.OtherUser && !r.otherUser
+	firstOther := tail.HadOtherUser && !r.hadOtherUser
+	r.otherUser, r.hadOtherUser = tail.OtherUser, r.hadOtherUser || firstOther
+	t.writer.wipeDue = t.writer.wipeDue && r.hadOtherUser
+	if firstOther && t.config.Guest && t.publisher.out.Fatal == nil {
+		t.keepRowsInMemory()
+		return true
+	}
+	return displaced
+}
+
+// keepRowsInMemory is for a guest, once the name has had a user. A page often starts as the guest
+// while its cookies are still those of whoever signed in last, so the guest's rows may be anyone's.
+func (t *Tab) keepRowsInMemory() {
+	t.writer.wipeDue = t.journal.HoldsCache() || t.replica.Size() > 0 || t.phase.opened
+	t.replica.InMemory = true
+	t.replica.DropUnstored()
+	if t.phase.opened {
+		t.replica.StopSources()
+	} else {
+		t.replica.Clear()
+	}
+}
+
+// wipeRows rewrites the log with nothing but the guest's unsent writes.
+func (t *Tab) wipeRows() {
+	t.writer.wipeDue = false
+	if t.journal.Position > 0 {
+		t.compact(false)
+	}
+}
+
+// wipeGuest has a signed-in Tab wipe the guest's stored rows, once, through a Tab that does nothing else.
+func (t *Tab) wipeGuest() {
+	if t.env.GuestStore == nil || !t.reading.hadOtherUser || !t.publisher.status.Ready {
+		return
+	}
+	guest := New(Config{Guest: true, Version: t.config.Version}, Env{
+		Store: t.env.GuestStore, Values: t.env.Values, Publish: func(Update) {},
+		Clock: t.env.Clock, NewID: t.env.NewID, Go: t.env.Go,
+	})
+	t.env.GuestStore = nil
+	guest.writer.wipeDue = true
+	guest.Close(0) // it neither claims the store nor leads
+	guest.Start()
+}
