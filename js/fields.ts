@@ -22,7 +22,8 @@ function timeOf(value: unknown): number {
   return value instanceof Date || typeof value === 'string' ? new Date(value).getTime() : Number.NaN
 }
 
-function asJson(value: unknown): unknown {
+/** What JSON carries in place of a value. It leaves the values inside as they are. */
+export function asJson(value: unknown): unknown {
   if (value instanceof Map) return Object.fromEntries(value)
   if (value instanceof Set || ArrayBuffer.isView(value)) return Array.from(value as Set<unknown>)
   if (value instanceof ArrayBuffer) return Array.from(new Uint8Array(value))

@@ -1,5 +1,6 @@
 // `flight.request`: fetch for JSON APIs.
 import { invalid } from '../errors.js'
+import { asJson } from '../fields.js'
 import type { FlightRequest, RequestOptions } from '../types.js'
 import { parseLoosely } from './body.js'
 import type { Traffic } from './traffic.js'
@@ -13,11 +14,8 @@ function toJson(body: unknown, removed: string[]): string {
   return JSON.stringify(body, (name, value) => {
     if (value === undefined) return removed.includes(name) ? null : value
     if (typeof value === 'bigint') return `${value}`
-    if (value instanceof Map) return Object.fromEntries(value)
-    if (value instanceof Set || ArrayBuffer.isView(value)) return Array.from(value as Set<unknown>)
-    if (value instanceof ArrayBuffer) return Array.from(new Uint8Array(value))
     if (value instanceof Blob) throw invalid(`The field ${name} is a Blob, which JSON cannot carry. Send FormData.`)
-    return value
+    return asJson(value)
   })
 }
 
