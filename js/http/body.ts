@@ -16,6 +16,16 @@ export function parseLoosely(text: string): unknown {
   }
 }
 
+/** Objects that are known to be of a server's reply. Any other may be the app's own account of a text. */
+export const received: WeakSet<object> = new WeakSet()
+
+/** Goes as deep as the items of a report, and the error in each. */
+export function noteReceived(body: unknown, depth = 3): void {
+  if (!isPlain(body) && !Array.isArray(body)) return
+  received.add(body)
+  if (depth > 0) for (const inner of Object.values(body)) noteReceived(inner, depth - 1)
+}
+
 /** Reads a copy, so that the app still can. An empty body is `''`, and one that was read already is `undefined`. */
 export async function peek(response: Response): Promise<unknown> {
   if (response.bodyUsed || response.body?.locked) return undefined

@@ -8,6 +8,8 @@ export interface Evidence {
   status?: number
   /** The status that the client's own code stands for. */
   meant?: number
+  /** The request's method. */
+  method?: string
   headers?: Loose
   /** `''` if it was empty, and `undefined` if the client did not keep it. */
   body?: unknown
@@ -62,6 +64,7 @@ export const RESULTS: Record<string, Shape> = {
       status,
       headers,
       body: data,
+      method: config?.method,
       redirected: wasRedirected(request, config?.url),
     }),
   },
@@ -226,6 +229,7 @@ export const ERRORS: Record<string, Shape> = {
     is: (error) => error.name === 'TRPCClientError',
     read: ({ data, shape, meta, cause }) => ({
       status: data?.httpStatus,
+      meant: data?.httpStatus,
       body: shape,
       inner: [meta?.response, cause],
     }),
@@ -311,6 +315,7 @@ function readAnyError(error: Loose): Evidence {
   return {
     ...readWording(error),
     status: Number(error.status) || Number(error.statusCode),
+    method: (error.config ?? error.options)?.method,
     headers: error.headers,
     body: isBody(error) ? error : (error.body ?? error.data),
     redirected: error.redirected,

@@ -6,9 +6,10 @@ import type { Outgoing, Traffic } from './traffic.js'
 const STREAMS = /event-stream|multipart|connect\+|grpc|ndjson|jsonl|json-seq/
 
 /** The copy is read before the client gets the reply: some clients abort as soon as they have read theirs. */
-async function read(response: Response, isWrite: boolean): Promise<unknown> {
+async function read(response: Response, method: string): Promise<unknown> {
   const isStream = STREAMS.test(header(response.headers, 'content-type'))
-  return isWrite && !isStream ? peek(response) : undefined
+  // A GET may be a download, and its status says enough.
+  return method !== 'GET' && !isStream ? peek(response) : undefined
 }
 
 /** A client that tries again makes its bytes anew, so they are compared as text with a character for each. */

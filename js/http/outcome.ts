@@ -97,7 +97,7 @@ export class Judge {
       const kind = this.#ask(failure)
       if (kind === 'delivered') continue
       const own = await diagnose(failure)
-      if (!kind && isDelete && own.notFound) continue
+      if (!kind && isDelete && this.#traffic.showsGone(own)) continue
       // What `flight.fetch` saw explains a failure, and is never what makes it a delivery.
       const seen = foremost(this.#traffic.failures)
       const { problem } = seen ? await diagnose(failure, seen.failure) : own

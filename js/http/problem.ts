@@ -1,7 +1,18 @@
 // Reads a failure, with all the errors inside it, into the one shape that Go judges.
 import type { Problem } from '../protocol.js'
 import { isPlain } from '../values.js'
-import { describeAnswer, graphqlErrors, header, isHtml, isPage, isSuccess, type Loose, peek, WEB_PAGE } from './body.js'
+import {
+  describeAnswer,
+  graphqlErrors,
+  header,
+  isHtml,
+  isPage,
+  isSuccess,
+  type Loose,
+  peek,
+  received,
+  WEB_PAGE,
+} from './body.js'
 import { type Evidence, NO_ENDPOINT, readFailure } from './clients.js'
 
 export interface Failed {
@@ -15,6 +26,8 @@ interface Layer extends Evidence {
   name?: string
   message?: string
   retryAfter?: number
+  /** Its body is only the failure itself, which the app may have made. */
+  isOwnBody?: boolean
 }
 
 const LAYER_LIMIT = 32
@@ -38,7 +51,8 @@ async function readLayer(value: unknown): Promise<Layer> {
     const body = evidence.body ?? (evidence.unread && (await peek(evidence.unread).catch(() => undefined)))
     const message = text(fields.message)
     const name = message || fields instanceof Error ? text(fields.name) : undefined
-    return { ...evidence, body, name, message, retryAfter: Number(fields.retryAfter) }
+    const isOwnBody = body === fields && !received.has(fields)
+    return { ...evidence, body, name, message, isOwnBody, retryAfter: Number(fields.retryAfter) }
   } catch {
     // It only resembles a client's error, or has a getter that throws.
     return {}
@@ -105,12 +119,19 @@ function first<T>(layers: Layer[], read: (layer: Layer) => T | undefined): T | u
 export interface Diagnosis {
   problem: Problem
   notFound: boolean
+  /** A protocol's own code says that something was not found. RPC and GraphQL delete by POST. */
+  hasCode: boolean
+}
+
+/** Whether a failure says that something is not there, whoever says so and of whatever. */
+export function isMissing({ status, kind }: Problem): boolean {
+  return !kind && (status === 404 || status === 410)
 }
 
 /** A proxy answers 404 too, with text or a page, while the backend restarts. */
-function isNotFound({ status, kind, message, excerpt }: Problem, isFromServer: boolean): boolean {
-  if (kind) return false
-  return status === 410 || (status === 404 && isFromServer && !NO_ENDPOINT.test(`${message} ${excerpt}`))
+function isNotFound(problem: Problem, isFromServer: boolean): boolean {
+  const { status, message, excerpt } = problem
+  return isMissing(problem) && (status === 410 || (isFromServer && !NO_ENDPOINT.test(`${message} ${excerpt}`)))
 }
 
 /** A GraphQL request with several mutations may fail in only some. */
@@ -143,6 +164,10 @@ export async function diagnose(...failures: unknown[]): Promise<Diagnosis> {
     excerpt: `${header(headers, 'link')} ${asJson(body)}`,
     partial: isPartlyApplied(body),
   }
-  const isJson = isPlain(body) || Array.isArray(body) || /json/.test(header(headers, 'content-type'))
-  return { problem, notFound: isNotFound(problem, !answered || isJson || body === '') }
+  const isParsed =
+    (isPlain(body) || Array.isArray(body)) && !layers.some((layer) => layer.isOwnBody && layer.body === body)
+  const isJson = isParsed || /json/.test(header(headers, 'content-type'))
+  const hasCode = layers.some(({ meant }) => meant === 404)
+  const mayBeDelete = hasCode || /^delete$/i.test(first(answers, (layer) => text(layer.method)) ?? 'delete')
+  return { problem, hasCode, notFound: mayBeDelete && isNotFound(problem, !answered || isJson || body === '') }
 }

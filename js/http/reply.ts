@@ -1,7 +1,7 @@
 // Reads what a handler returned: the failures in it, or else the row that the server stored.
 import type { Key, Row } from '../types.js'
 import { isPlain } from '../values.js'
-import { isPage, isSuccess, type Loose, peek } from './body.js'
+import { isPage, isSuccess, type Loose, noteReceived, peek } from './body.js'
 import { finished, readResult } from './clients.js'
 
 /** A row that a Flight changes. */
@@ -101,6 +101,7 @@ async function unwrap(returned: unknown, targets: Target[], isReport: boolean): 
   if (error || !isSuccess(status)) throw value
   const body = result.body ?? (unread && (await peek(unread)))
   if (isPage(body, headers)) throw value
+  noteReceived(body)
   // The body may have an envelope of its own, as JSON-RPC's has.
   return unwrap(body, targets, isReport || status === 207)
 }

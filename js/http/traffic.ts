@@ -2,9 +2,9 @@
 import { OutboxUnreachable } from '../errors.js'
 import type { Problem } from '../protocol.js'
 import { isPlain } from '../values.js'
-import { describeAnswer, graphqlErrors, isPage, isRead, WEB_PAGE } from './body.js'
+import { describeAnswer, graphqlErrors, isPage, isRead, noteReceived, WEB_PAGE } from './body.js'
 import { deadline } from './deadline.js'
-import { diagnose, type Failed } from './problem.js'
+import { type Diagnosis, diagnose, type Failed, isMissing } from './problem.js'
 
 const TIMEOUT = 30_000
 /** A large body gets more time: as long as 20 KB a second would take. */
@@ -27,7 +27,7 @@ export interface Outgoing {
   /** The handler's client gets the reply, and may hide a failure. */
   isWatched: boolean
   /** Gives the reply's body, or `undefined` to leave it unread. */
-  read(response: Response, isWrite: boolean): Promise<unknown>
+  read(response: Response, method: string): Promise<unknown>
 }
 
 export interface Incoming {
@@ -40,6 +40,7 @@ export interface Incoming {
 
 /** A write's failure. */
 export interface Seen extends Failed {
+  notFound?: boolean
   isGone?: boolean
 }
 
@@ -82,6 +83,8 @@ export class Traffic {
   /** Each distinct write. Its place is its number. */
   #writes: { target: string; content: unknown }[] = []
   #tries: Try[] = []
+  /** Some read found nothing. */
+  #readMissed = false
   /** Requests are numbered in the order of the calls, however long one takes to prepare. */
   #turn: Promise<unknown> = Promise.resolve()
 
@@ -132,7 +135,7 @@ export class Traffic {
     const { signal, release } = deadline(timeout ?? TIMEOUT + sizeOf(content) / BYTES_PER_MILLISECOND, signals)
     try {
       const response = await fetch(input, { ...init, signal })
-      const body = await read(response, !!attempt)
+      const body = await read(response, init.method)
       // A body that is still to be read stays under the signals.
       if (body !== undefined) release()
       const failure = failureOf(response, body)
@@ -141,7 +144,10 @@ export class Traffic {
       if (attempt) {
         attempt.status = response.status
         attempt.body = body
-        attempt.result = diagnosis ? { failure, problem: diagnosis.problem, isGone } : 'applied'
+        attempt.result = diagnosis ? { ...diagnosis, failure, isGone } : 'applied'
+        noteReceived(body)
+      } else if (diagnosis && isMissing(diagnosis.problem)) {
+        this.#readMissed = true
       }
       return { response, body, failure, isGone }
     } catch (cause) {
@@ -178,6 +184,14 @@ export class Traffic {
     }
     for (const { number, result } of this.#tries) if (result === 'applied') last.delete(number)
     return [...last.values()]
+  }
+
+  /** Whether a delete's failure shows that its row is gone. What was seen here outweighs the handler's account. */
+  showsGone({ problem, notFound, hasCode }: Diagnosis): boolean {
+    const failures = this.#tries.flatMap(({ result }) => (typeof result === 'object' ? [result] : []))
+    const misses = failures.filter((seen) => isMissing(seen.problem))
+    if (misses.length === 0) return notFound && !this.#readMissed
+    return isMissing(problem) && misses.every((seen) => seen.isGone || (hasCode && seen.notFound))
   }
 
   /** What the server may have of a call that failed. */
