@@ -1,5 +1,6 @@
 // Works out how a call of a handler ended, from what it returned or threw and what its requests met.
 import { guarded, invalid } from '../errors.js'
+import type { Problem } from '../protocol.js'
 import type { Classification, OutboxOptions, Row } from '../types.js'
 import { diagnose, type Failed, foremost } from './problem.js'
 import { type Reading, readBatch, readReturned, type Target } from './reply.js'
@@ -12,6 +13,18 @@ export interface Outcome {
 }
 
 const CLASSIFICATIONS: unknown[] = ['unreachable', 'unauthorized', 'refused', 'delivered']
+
+/** What `flight.fetch` saw adds what a failure does not show. */
+async function explain(failure: unknown, seen: Failed | undefined): Promise<Problem> {
+  const { problem } = await (seen ? diagnose(failure, seen.failure) : diagnose(failure))
+  return problem
+}
+
+/** Whether a handler's failure may be the one that was seen. Clients wrap it in errors of their own. */
+function accountsFor(reported: Problem, { status, kind, message }: Problem): boolean {
+  const isAlike = reported.status === status && reported.kind === kind
+  return (isAlike && !!(status || kind)) || reported.message.includes(message)
+}
 
 export class Judge {
   #traffic: Traffic
@@ -39,12 +52,17 @@ export class Judge {
     if (readings.length !== targets.length) {
       const failure = new TypeError(`onBatch returned ${readings.length} results for ${targets.length} writes`)
       const miscounted = { failure, problem: { name: failure.name, message: failure.message, partial: true } }
-      return { failed: (await this.#hidden(0, false)) ?? miscounted }
+      return { failed: (await this.#hidden([], false)) ?? miscounted }
     }
-    const hidden = await this.#hidden(readings.flatMap(({ failures }) => failures).length, false)
+    // What `flight.fetch` saw may be of any write that the handler calls delivered, so it then explains no other.
+    const seen = readings.every(({ failures }) => failures.length > 0) ? this.#seen : undefined
+    const reported = readings.flatMap(({ failures }) => failures)
+    const hidden = await this.#hidden(reported, false, seen)
     // Which write the hidden failure was of is not known, so any of them may have been applied.
     const failed = hidden && { ...hidden, problem: { ...hidden.problem, partial: true } }
-    const outcomes = await Promise.all(readings.map((reading, at) => this.#outcomeOf(reading, targets[at]?.isDelete)))
+    const outcomes = await Promise.all(
+      readings.map((reading, at) => this.#outcomeOf(reading, targets[at]?.isDelete, seen)),
+    )
     return outcomes.map((outcome) => (failed && !outcome.failed ? { failed } : outcome))
   }
 
@@ -65,8 +83,8 @@ export class Judge {
   }
 
   async #whole(reading: Reading, isDelete = false): Promise<Outcome> {
-    const outcome = await this.#outcomeOf(reading, isDelete)
-    const failed = outcome.failed ?? (await this.#hidden(reading.failures.length, isDelete))
+    const outcome = await this.#outcomeOf(reading, isDelete, this.#seen)
+    const failed = outcome.failed ?? (await this.#hidden(reading.failures, isDelete, this.#seen))
     if (!failed) return outcome
     const { partial, refused } = this.#traffic.progress(failed)
     return {
@@ -74,33 +92,41 @@ export class Judge {
     }
   }
 
-  async #outcomeOf({ failures, partial, row }: Reading, isDelete = false): Promise<Outcome> {
-    const standing = await this.#standing(failures, isDelete)
+  async #outcomeOf({ failures, partial, row }: Reading, isDelete = false, seen?: Failed): Promise<Outcome> {
+    const standing = await this.#standing(failures, isDelete, seen)
     const failed = foremost(standing)
     if (!failed) return { row: isDelete ? undefined : row }
     if (partial || standing.length < failures.length) failed.problem.partial = true
     return { failed }
   }
 
-  /** A failure that `flight.fetch` saw, if it saw more than the handler has owned up to. */
-  async #hidden(reported: number, isDelete: boolean): Promise<Failed | undefined> {
-    const seen = this.#traffic.failures
-    if (seen.length <= reported) return undefined
-    const failures = seen.filter(({ isGone }) => !isGone).map(({ failure }) => failure)
+  /** The failure to go by, of those that `flight.fetch` saw. */
+  get #seen(): Failed | undefined {
+    return foremost(this.#traffic.failures)
+  }
+
+  /** A failure that `flight.fetch` saw, and the handler has not reported. */
+  async #hidden(reported: unknown[], isDelete: boolean, seen?: Failed): Promise<Failed | undefined> {
+    // A reported 404 is taken for a harmless one first, so that it cannot cover for a proxy's.
+    const left = this.#traffic.failures.sort((a, b) => Number(!a.isGone) - Number(!b.isGone))
+    for (const failure of reported) {
+      const problem = await explain(failure, seen)
+      const at = left.findIndex((other) => accountsFor(problem, other.problem))
+      if (at >= 0) left.splice(at, 1)
+    }
+    const failures = left.filter(({ isGone }) => !isGone).map(({ failure }) => failure)
     return foremost(await this.#standing(failures, isDelete))
   }
 
   /** Reads failures, and leaves out those that mean that the write is delivered. */
-  async #standing(failures: unknown[], isDelete: boolean): Promise<Failed[]> {
+  async #standing(failures: unknown[], isDelete: boolean, seen?: Failed): Promise<Failed[]> {
     const standing: Failed[] = []
     for (const failure of failures) {
       const kind = this.#ask(failure)
       if (kind === 'delivered') continue
-      const own = await diagnose(failure)
-      if (!kind && isDelete && this.#traffic.showsGone(own)) continue
-      // What `flight.fetch` saw explains a failure, and is never what makes it a delivery.
-      const seen = foremost(this.#traffic.failures)
-      const { problem } = seen ? await diagnose(failure, seen.failure) : own
+      // What `flight.fetch` saw is never what makes a failure a delivery: the handler must show the 404 itself.
+      if (!kind && isDelete && this.#traffic.showsGone(await diagnose(failure))) continue
+      const problem = await explain(failure, seen)
       standing.push({ failure, problem: { ...problem, kind: kind ?? problem.kind } })
     }
     return standing
