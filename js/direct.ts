@@ -109,7 +109,7 @@ export class Direct {
     const send = async (payload: unknown, { mutations }: Transaction): Promise<void> => {
       const call = this.#call(safeRandomUUID(), await this.#user)
       const rows = mutations.map(({ key, collection }) => ({ key, getKey: collection.config.getKey }))
-      const { failed } = await sendAction((flight) => options.mutationFn(payload, flight), rows, call)
+      const { failed } = await sendAction(options.mutationFn, payload, rows, call)
       if (failed) throw rejected(failed)
       for (const [target, effects] of this.#group(mutations)) await land(target, effects, [])
     }

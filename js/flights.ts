@@ -1,13 +1,12 @@
 import type { Engine } from './engine.js'
-import { type Route, sendAction, sendWrites, versionOf, type Write } from './handlers.js'
+import { type ActionHandler, type Route, sendAction, sendWrites, versionOf, type Write } from './handlers.js'
 import type { Target } from './http/reply.js'
 import { encode, Message, type RequestUpdate, revive } from './protocol.js'
-import type { Flight, Key, OutboxOptions } from './types.js'
+import type { Key, OutboxOptions } from './types.js'
 import { storable } from './values.js'
 
 type Touched = { collection: string; key: Key }
 type Subject = Write & { collection: string; action?: string; payload?: unknown; rows?: Touched[] }
-type ActionHandler = (payload: never, flight: Flight) => unknown
 
 /** Calls the app's handlers for the requests that Go starts, and tells it how they ended. */
 export class Flights {
@@ -74,7 +73,7 @@ export class Flights {
     const call = { id, attempt, user, signal, metadata: writes[1] ? undefined : metadata, refused, classify }
     const route = this.#routes.get(collection) as Route
     const { failed, results } = action
-      ? await sendAction((flight) => this.#actions.get(action)?.(payload as never, flight), this.#targetsOf(rows), call)
+      ? await sendAction(this.#actions.get(action) as ActionHandler, payload, this.#targetsOf(rows), call)
       : await sendWrites(route, writes, call)
     if (signal.aborted) return
     const reply = new Message().problem(failed?.problem).put(results.length)

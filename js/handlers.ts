@@ -6,9 +6,10 @@ import { keyOf, type Target } from './http/reply.js'
 import { createRequest } from './http/request.js'
 import { type Sender, Traffic } from './http/traffic.js'
 import type { BatchWrite, CollectionHandlers, Flight, Key, Op, OutboxOptions, Row } from './types.js'
-import { serverRow } from './values.js'
+import { isPlain, serverRow } from './values.js'
 
 export type Write = BatchWrite<Row, Key>
+export type ActionHandler = (payload: never, flight: Flight) => unknown
 
 /** What a collection needs in order to send a write and read the reply. */
 export interface Route extends CollectionHandlers {
@@ -69,9 +70,18 @@ export async function sendWrites(route: Route, writes: Write[], call: Call): Pro
   return outcome.failed ? { failed: outcome.failed, results: [] } : { results: [resultOf(route, outcome)] }
 }
 
-export async function sendAction(handler: (flight: Flight) => unknown, targets: Target[], call: Call): Promise<Sent> {
+/** A reply that has a key and repeats the payload is what the action made, whatever its other fields. */
+function actionTargets(rows: Target[], payload: unknown): Target[] {
+  const fields = isPlain(payload) ? payload : {}
+  const written: Row = Object.assign({}, ...Object.values(fields).filter(isPlain), fields)
+  const text = typeof payload === 'string' && payload ? payload : undefined
+  const targets = rows.length > 0 ? rows : [{ getKey: (row: Row) => row.id as Key }]
+  return targets.map((target) => ({ ...target, written, text }))
+}
+
+export async function sendAction(handler: ActionHandler, payload: unknown, rows: Target[], call: Call): Promise<Sent> {
   const { flight, judge } = begin(call)
-  const { failed } = await judge.single(() => handler(flight), targets)
+  const { failed } = await judge.single(() => handler(payload as never, flight), actionTargets(rows, payload))
   return { failed, results: [] }
 }
 

@@ -6,10 +6,13 @@ import { finished, readResult } from './clients.js'
 
 /** A row that a Flight changes. */
 export interface Target {
-  key: Key
+  /** An action that changes no row has none. */
+  key?: Key
   getKey(row: Row): Key
-  /** The row as this device has it. An action's is not known. */
+  /** The row as this device has it. An action's is not known, so the fields of its payload stand in. */
   written?: Row
+  /** An action's payload, if that is only a string. Any field may repeat it. */
+  text?: string
   /** The write is a delete. An action is none, whatever it removes. */
   isDelete?: boolean
 }
@@ -28,8 +31,14 @@ interface Reply {
   isReport: boolean
 }
 
+interface List {
+  items: unknown[]
+  isReport: boolean
+}
+
 const DEPTH_LIMIT = 4
-const FAILURE_FIELDS = ['error', 'errors', 'ok', 'success', 'status', 'statusCode']
+/** A failure may have the same value in these as a row, by chance. */
+const FAILURE_FIELDS = ['errors', 'ok', 'success', 'status', 'statusCode']
 
 function isObject(value: unknown): value is Loose {
   return typeof value === 'object' && value !== null
@@ -53,10 +62,14 @@ function hasOwnKey(body: Loose, target: Target): boolean {
 }
 
 /** Whether a body repeats a value of the written row, other than its key. */
-function echoes(body: Loose, { written = {}, key }: Target): boolean {
-  return Object.entries(written).some(([name, value]) => {
-    const isTelling = value !== key && value !== null && value !== undefined && !FAILURE_FIELDS.includes(name)
-    return isTelling && body[name] === value
+function echoes(body: Loose, target: Target): boolean {
+  const { written = {}, text, key } = target
+  const keys = [key, keyOf(target, body)]
+  return Object.entries(body).some(([name, value]) => {
+    if (value === null || value === undefined || keys.includes(value) || FAILURE_FIELDS.includes(name)) return false
+    // Of an `error`, only the very words are telling.
+    if (name === 'error' && !(value && typeof value === 'string')) return false
+    return value === (text ?? written[name])
   })
 }
 
@@ -106,12 +119,29 @@ async function unwrap(returned: unknown, targets: Target[], isReport: boolean): 
   return unwrap(body, targets, isReport || status === 207)
 }
 
-/** The list in a reply. A report has one, whatever it calls it. */
-function listIn({ body, isReport }: Reply): unknown[] | undefined {
+/** Knows a 207 by an item, where the handler has parsed it and the status is lost. A stored row repeats what was written. */
+function isFailedItem(item: unknown, targets: Target[]): boolean {
+  if (!isPlain(item) || readResult(item)) return false
+  const status = statusIn(item) ?? 0
+  return status >= 400 && !targets.some((target) => echoes(item, target) || statusIn(target.written ?? {}) === status)
+}
+
+function findList({ body, isReport }: Reply, targets: Target[]): unknown[] | undefined {
   if (Array.isArray(body)) return body
   if (!isPlain(body) || showsFailure(body)) return undefined
-  const candidates = isReport ? Object.values(body).filter(holdsSomething) : [body.data]
-  return candidates.find(Array.isArray)
+  const lists: unknown[][] = Object.values(body).filter(holdsSomething).filter(Array.isArray)
+  return lists.find((list) => {
+    if (isReport || list === body.data) return true
+    // Any other list may be mere data, unless it could be one of results and shows a failure.
+    const mayBeResults = list === body.results || list.length === targets.length
+    return mayBeResults && list.some((item) => isPlain(item) && showsFailure(item))
+  })
+}
+
+/** The list in a reply. A report has one, whatever it calls it. */
+function listIn(reply: Reply, targets: Target[]): List | undefined {
+  const items = findList(reply, targets)
+  return items && { items, isReport: reply.isReport || items.some((item) => isFailedItem(item, targets)) }
 }
 
 /** GraphQL and Connect put the row under a name, and often only a part of it, which must not replace the whole. */
@@ -121,8 +151,8 @@ function namedRow(body: Loose, [target]: Target[]): Row | undefined {
   return Object.keys(target.written).every((name) => name in row) ? row : undefined
 }
 
-async function readList(list: unknown[], targets: Target[], isReport: boolean, depth: number): Promise<Reading> {
-  const readings = await Promise.all(list.map((item) => readReturned(item, targets, isReport, depth + 1)))
+async function readList({ items, isReport }: List, targets: Target[], depth: number): Promise<Reading> {
+  const readings = await Promise.all(items.map((item) => readReturned(item, targets, isReport, depth + 1)))
   return {
     failures: readings.flatMap(({ failures }) => failures),
     partial: readings.some(({ failures, partial }) => partial || failures.length === 0),
@@ -140,12 +170,13 @@ async function readBody(reply: Reply, targets: Target[], depth: number): Promise
   const [target] = targets
   // An item of a report names its row, and is not that row.
   const isItem = isReport && ('status' in body || 'statusCode' in body || 'ok' in body)
-  if (target && keyOf(target, body) !== undefined && (!isItem || echoes(body, target))) {
+  const mayBeRow = !isItem && target?.key !== undefined
+  if (target && keyOf(target, body) !== undefined && (mayBeRow || echoes(body, target))) {
     const isAroundRow = isObject(body.data) && hasOwnKey(body.data, target) && !hasOwnKey(body, target)
     return { failures: [], row: isAroundRow ? body.data : body }
   }
-  const list = listIn(reply)
-  if (list) return readList(list, targets, isReport, depth)
+  const list = listIn(reply, targets)
+  if (list) return readList(list, targets, depth)
   const inner = isItem ? (body.body ?? body.row ?? body.data) : body.data
   if (isObject(inner)) return readReturned(inner, targets, false, depth + 1)
   return { failures: [], row: namedRow(body, targets) }
@@ -165,20 +196,15 @@ export async function readReturned(
   }
 }
 
-/** Knows a 207 by its items, where the handler has parsed it and the status is lost. */
-function isFailedItem(item: unknown, target: Target | undefined): boolean {
-  if (!isPlain(item) || !target?.written || 'status' in target.written) return false
-  return Number(item.status) >= 400 && holdsSomething(item.error) && !readResult(item) && !echoes(item, target)
-}
-
 /** Reads what `onBatch` returned: a Reading for each item of its list, or else one for the whole. */
 export async function readBatch(returned: unknown, targets: Target[], isReport: boolean): Promise<Reading | Reading[]> {
   try {
     const reply = await unwrap(returned, targets, isReport)
-    const list = listIn(reply)
+    const list = listIn(reply, targets)
     if (!list) return { ...(await readBody(reply, targets, 0)), row: undefined }
-    const ofReport = reply.isReport || list.some((item, at) => isFailedItem(item, targets[at]))
-    return await Promise.all(Array.from(list, (item, at) => readReturned(item, targets.slice(at, at + 1), ofReport)))
+    return await Promise.all(
+      Array.from(list.items, (item, at) => readReturned(item, targets.slice(at, at + 1), list.isReport)),
+    )
   } catch (failure) {
     return { failures: [failure] }
   }
