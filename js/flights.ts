@@ -1,5 +1,6 @@
 import type { Engine } from './engine.js'
 import { type ActionHandler, type Route, sendAction, sendWrites, versionOf, type Write } from './handlers.js'
+import { NumberedFlights } from './http/numbering.js'
 import type { Target } from './http/reply.js'
 import { encode, Message, type RequestUpdate, revive } from './protocol.js'
 import type { Key, OutboxOptions } from './types.js'
@@ -13,6 +14,7 @@ export class Flights {
   #routes = new Map<string, Route>()
   #actions = new Map<string, ActionHandler>()
   #air = new Map<number, AbortController>()
+  #numbered = new NumberedFlights()
   #engine: Engine
   #classify: OutboxOptions['classify']
 
@@ -70,12 +72,14 @@ export class Flights {
     const writes = subjects.map(({ collection: _, ...write }) => write as Write)
     const { signal } = controller
     const classify = this.#classify
-    const call = { id, attempt, user, signal, metadata: writes[1] ? undefined : metadata, refused, classify }
+    const numbered = this.#numbered.of(id)
+    const call = { id, attempt, user, signal, metadata: writes[1] ? undefined : metadata, refused, numbered, classify }
     const route = this.#routes.get(collection) as Route
     const { failed, results } = action
       ? await sendAction(this.#actions.get(action) as ActionHandler, payload, this.#targetsOf(rows), call)
       : await sendWrites(route, writes, call)
     if (signal.aborted) return
+    if (!failed && !results.some((result) => result.failed)) this.#numbered.forget(id)
     const reply = new Message().problem(failed?.problem).put(results.length)
     for (const result of results) {
       reply.problem(result.failed?.problem).storedRow(result.key, result.row, versionOf(route, result.row))

@@ -4,6 +4,7 @@ import type { Problem } from '../protocol.js'
 import { isPlain } from '../values.js'
 import { describeAnswer, graphqlErrors, isPage, isRead, noteReceived, WEB_PAGE } from './body.js'
 import { deadline } from './deadline.js'
+import { type Numbered, Numbering } from './numbering.js'
 import { type Diagnosis, diagnose, type Failed, isMissing } from './problem.js'
 
 const TIMEOUT = 30_000
@@ -16,6 +17,8 @@ export interface Sender {
   signal: AbortSignal
   /** A write needs a new key for each time that its number is here. */
   refused?: number[]
+  /** The writes of the Flight's earlier tries. This try adds its own. */
+  numbered?: Numbered[]
 }
 
 export interface Outgoing {
@@ -80,8 +83,7 @@ function isAboutKey({ status, retryAfter, excerpt = '' }: Problem): boolean {
 
 export class Traffic {
   #sender: Sender
-  /** Each distinct write. Its place is its number. */
-  #writes: { target: string; content: unknown }[] = []
+  #numbering: Numbering
   #tries: Try[] = []
   /** Some read found nothing. */
   #readMissed = false
@@ -90,6 +92,7 @@ export class Traffic {
 
   constructor(sender: Sender) {
     this.#sender = sender
+    this.#numbering = new Numbering(sender.numbered)
   }
 
   send(prepared: Outgoing | Promise<Outgoing>): Promise<Incoming> {
@@ -100,27 +103,20 @@ export class Traffic {
   }
 
   #start(outgoing: Outgoing): Promise<Incoming> {
-    const { init, content, isWatched } = outgoing
+    const { input, init, content, isWatched } = outgoing
     const { user } = this.#sender
     if (user !== null && !init.headers.has('Outbox-User')) {
       // encodeURIComponent throws on half of a surrogate pair.
       init.headers.set('Outbox-User', encodeURIComponent(user.replace(/\p{Surrogate}/gu, '\uFFFD')))
     }
     if (isRead(init.method, content)) return this.#exchange(outgoing)
-    const attempt: Try = { number: this.#numberOf(outgoing), isWatched, result: 'waiting' }
+    const url = new URL(input instanceof Request ? input.url : input, globalThis.location?.href)
+    const attempt: Try = { number: this.#numbering.numberOf(init.method, url, content), isWatched, result: 'waiting' }
     if (!init.headers.has('Idempotency-Key')) init.headers.set('Idempotency-Key', this.#keyOf(attempt.number))
     const exchange = this.#exchange(outgoing, attempt)
     attempt.ended = Promise.allSettled([exchange])
     this.#tries.push(attempt)
     return exchange
-  }
-
-  /** A handler's second write needs its own key, or the server would replay the first. */
-  #numberOf({ input, init, content }: Outgoing): number {
-    const url = new URL(input instanceof Request ? input.url : input, globalThis.location?.href)
-    const target = `${init.method} ${url}`
-    const known = this.#writes.findIndex((write) => write.target === target && write.content === content)
-    return known >= 0 ? known : this.#writes.push({ target, content }) - 1
   }
 
   /** The header is a Structured Fields string, so it is quoted. */
