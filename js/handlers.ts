@@ -81,7 +81,7 @@ function actionTargets(rows: Target[], payload: unknown): Target[] {
 
 export async function sendAction(handler: ActionHandler, payload: unknown, rows: Target[], call: Call): Promise<Sent> {
   const { flight, judge } = begin(call)
-  const { failed } = await judge.single(() => handler(payload as never, flight), actionTargets(rows, payload))
+  const { failed } = await judge.action(() => handler(payload as never, flight), actionTargets(rows, payload))
   return { failed, results: [] }
 }
 

@@ -46,6 +46,8 @@ export interface Problem {
   excerpt?: string
   /** Another of the handler's requests was applied, or may have been. */
   partial?: boolean
+  /** The handler may have made several requests, and none was seen. */
+  unseen?: boolean
   /** The numbers of the handler's requests that got a 4xx. */
   refused?: number[]
 }
@@ -111,10 +113,10 @@ export class Message {
 
   problem(problem: Problem | undefined): this {
     if (!problem) return this.put(false)
-    const { name, message, status, kind, retryAfter, body, excerpt = '', partial = false, refused = [] } = problem
+    const { name, message, status, kind, retryAfter, body, excerpt = '', partial, unseen, refused = [] } = problem
     this.put(true, name.slice(0, TEXT_LIMIT), message.slice(0, TEXT_LIMIT), whole(status), kind, whole(retryAfter))
     this.value(storable(body))
-    return this.put(excerpt.slice(0, TEXT_LIMIT), partial, refused.length, ...refused)
+    return this.put(excerpt.slice(0, TEXT_LIMIT), !!partial, !!unseen, refused.length, ...refused)
   }
 
   append(other: Message): void {

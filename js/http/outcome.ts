@@ -35,19 +35,23 @@ export class Judge {
     this.#classify = classify
   }
 
-  /** Runs the handler of one write, or of an action that changes the targets. */
+  /** Runs the handler of one write. */
   async single(handler: () => unknown, targets: Target[]): Promise<Outcome> {
     const reading = await this.#run(handler, (returned, isReport) => readReturned(returned, targets, isReport))
     return this.#whole(reading, targets[0]?.isDelete)
+  }
+
+  /** Runs the handler of an action that changes the targets. */
+  async action(handler: () => unknown, targets: Target[]): Promise<Outcome> {
+    return this.#markUnseen(await this.single(handler, targets))
   }
 
   /** Runs `onBatch`. Gives an Outcome for each write, or one for them all. */
   async batch(handler: () => unknown, targets: Target[]): Promise<Outcome | Outcome[]> {
     const readings = await this.#run(handler, (returned, isReport) => readBatch(returned, targets, isReport))
     if (!Array.isArray(readings)) {
-      // Unseen, the handler may have sent the writes one by one, and failed at the last.
-      const partial = readings.partial || (targets.length > 1 && !this.#traffic.sawWrite)
-      return this.#whole({ ...readings, partial }, false)
+      const outcome = await this.#whole(readings, false)
+      return targets.length > 1 ? this.#markUnseen(outcome) : outcome
     }
     if (readings.length !== targets.length) {
       const failure = new TypeError(`onBatch returned ${readings.length} results for ${targets.length} writes`)
@@ -64,6 +68,12 @@ export class Judge {
       readings.map((reading, at) => this.#outcomeOf(reading, targets[at]?.isDelete, seen)),
     )
     return outcomes.map((outcome) => (failed && !outcome.failed ? { failed } : outcome))
+  }
+
+  /** With a client of its own, a handler may have made several requests, and failed only at the last. */
+  #markUnseen(outcome: Outcome): Outcome {
+    if (outcome.failed) outcome.failed.problem.unseen = !this.#traffic.sawWrite
+    return outcome
   }
 
   async #run<T>(
