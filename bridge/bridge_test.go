@@ -22,7 +22,7 @@ const (
 	action       = `["submit",8,false,[1,0,"\"share\"",true,false,"a\"lane\"",true,false,false,10,0,0]]`
 	hear         = `["hear",["\"todos\"",true,true,false,false,0,0,1,"\"b\"",true,"3",false,false,1,"after",true],"sourceReady","\"todos\""]`
 	delivery     = `["land",1,[false,1,false,"\"a\"",true,"2",false]]`
-	refusal      = `["land",1,[true,"Error","a \"b\"\n\\ é",400,"",0,false,"",false,0,0]]`
+	refusal      = `["land",1,[true,"Error","a \"b\"\n\\ é",400,"",0,false,"",false,false,0,0]]`
 	closing      = `["close",9]`
 	migrated     = `[[false,true,0,1,"other"]]`
 )

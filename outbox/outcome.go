@@ -21,6 +21,8 @@ type Problem struct {
 	Excerpt string
 	// Partial says that another of the handler's requests was applied, or may have been.
 	Partial bool
+	// Unseen says that the handler may have made several requests, and none was seen.
+	Unseen bool
 	// Refused numbers the handler's requests that got a 4xx; see [Request.Refused].
 	Refused []int
 }
@@ -172,7 +174,7 @@ func (t try) refusal() outcome {
 	plain := t.isPlainRefusal()
 	o := outcome{unknown: !plain, failure: &Failure{Code: CodeRejected, Message: message, Cause: p.stored()}}
 	switch {
-	case plain && t.overtook && !t.afterUnknown && !p.Partial && p.Status != 412:
+	case plain && t.overtook && !t.afterUnknown && !p.Partial && !p.Unseen && p.Status != 412:
 		o.verdict = verdictOvertook
 	case t.attemptsLeft:
 		o.verdict = verdictAgain
