@@ -168,6 +168,6 @@ export async function diagnose(...failures: unknown[]): Promise<Diagnosis> {
     (isPlain(body) || Array.isArray(body)) && !layers.some((layer) => layer.isOwnBody && layer.body === body)
   const isJson = isParsed || /json/.test(header(headers, 'content-type'))
   const hasCode = layers.some(({ meant }) => meant === 404)
-  const mayBeDelete = hasCode || /^delete$/i.test(first(answers, (layer) => text(layer.method)) ?? 'delete')
+  const mayBeDelete = hasCode || /^delete$/i.test(first(outside, (layer) => text(layer.method)) ?? 'delete')
   return { problem, hasCode, notFound: mayBeDelete && isNotFound(problem, !answered || isJson || body === '') }
 }
