@@ -1,5 +1,5 @@
 import { BROKEN, eventually, expect, ONE_VERSION, test } from '../harness/fixtures.js'
-import { entriesReach, keys, retry } from './support.js'
+import { act, entriesReach, keys, retry } from './support.js'
 
 /** Opens an app whose onInsert, or onBatch, is this page code. `post(fetch, path, body)` is there for it. */
 function openWith(open, handler, name = 'onInsert') {
@@ -109,6 +109,39 @@ test.describe('flight.fetch', ONE_VERSION, () => {
     await tab.shows([{ id: 'a' }])
   })
 
+  test('in a batch, one failure does not cover for another', async ({ server, open }) => {
+    const onBatch = async (writes, { fetch }) => {
+      await post(fetch, 'save')
+      return writes.map(({ key }) => (key === 'a' ? new Error('a is invalid') : undefined))
+    }
+    const tab = await openWith(open, onBatch, 'onBatch')
+    const mend = server.refuse('POST', { status: 503, times: Number.POSITIVE_INFINITY })
+    await tab.insert([{ id: 'a' }, { id: 'b' }])
+    const invalid = { key: 'a', status: 'failed', error: { message: expect.stringContaining('a is invalid') } }
+    await entriesReach(tab, [invalid, { key: 'b', status: 'pending', error: { status: 503 } }])
+    mend()
+    await tab.flush()
+    await entriesReach(tab, [invalid])
+  })
+
+  test('a write keeps its key when a request before it comes or goes, and when its body is made anew', async ({
+    server,
+    open,
+  }) => {
+    const tab = await openWith(open, async ({ fetch }) => {
+      globalThis.tries = (globalThis.tries ?? 0) + 1
+      if (tries !== 2) await post(fetch, tries === 1 ? 'refresh' : 'sign-in')
+      if (tries === 1) await post(fetch, 'rpc', { call: 'refresh' })
+      await post(fetch, 'rpc', { call: 'add' })
+      for (const body of [new FormData(), new Blob(['x'])]) await fetch('/api/upload', { method: 'POST', body })
+      return post(fetch, `save?try=${tries}`, { tries })
+    })
+    server.refuse('POST /api/save', { status: 503, times: 2 })
+    expect(await insert(tab)).toBe('delivered')
+    const kept = ['.2', '.3', '.4', '.5']
+    expect(suffixes(server.writes)).toEqual(['', '.1', ...kept, ...kept, '.6', ...kept])
+  })
+
   test("is aborted by the caller's signal, and with its Flight", async ({ server, open }) => {
     const tab = await openWith(open, ({ fetch }) => {
       globalThis.controller = new AbortController()
@@ -151,3 +184,81 @@ test.describe('flight.fetch', ONE_VERSION, () => {
     expect(new Set(keys(server.writes)).size).toBe(2)
   })
 })
+
+/** Each is an onDelete. /api/proxy answers 404 in text, /api/missing in JSON, and /api/graphql with NOT_FOUND. */
+const DOUBTFUL_404 = [
+  ({ request }) => request('GET', '/api/missing'),
+  ({ request }) => request('POST', '/api/missing', {}),
+  ({ fetch }) => fetch('/api/missing'),
+  ({ fetch }) => fetch('/api/missing', { method: 'POST' }),
+  ({ fetch }) => void fetch('/api/missing', { method: 'POST' }),
+  ({ fetch }) => fetch('/api/graphql', { method: 'POST', body: '{"query":"{ folder }"}' }),
+  async () => (await app.load('axios')).get('/api/missing'),
+  async () => (await app.load('ky')).post('/api/missing'),
+  () => ({ status: 404, error: '404 page not found' }),
+  async () => {
+    const response = await fetch('/api/proxy', { method: 'DELETE' })
+    throw { status: response.status, message: await response.text() }
+  },
+  ({ fetch }) => fetch('/api/proxy', { method: 'DELETE' }).then(({ ok, status }) => ({ ok, status })),
+  async ({ fetch }) => {
+    const response = await fetch('/api/proxy', { method: 'DELETE' })
+    throw { status: response.status, body: { message: await response.text() } }
+  },
+]
+
+const REAL_404 = [
+  ({ fetch }) => fetch('/api/missing', { method: 'DELETE' }).then(({ ok, status }) => ({ ok, status })),
+  ({ fetch }) => fetch('/api/missing').then(() => fetch('/api/missing', { method: 'DELETE' })),
+  ({ request }) => request('POST', '/api/graphql', { query: 'mutation { remove }' }),
+  async () => (await app.load('axios')).delete('/api/missing'),
+]
+
+test("only the server's own 404 to the delete delivers it unchecked", ONE_VERSION, async ({ server, open }) => {
+  const errors = [{ message: 'No', extensions: { code: 'NOT_FOUND' } }]
+  server.intercept(/ \/api\/proxy/, () => ({ status: 404, body: '404 page not found' }))
+  server.intercept(/ \/api\/missing/, () => ({ status: 404, body: { message: 'Not found' } }))
+  server.intercept('POST /api/graphql', () => ({ status: 200, body: { errors } }))
+  const handlers = [...DOUBTFUL_404, ...REAL_404]
+  for (const id of handlers.keys()) server.put('todos', { id })
+  const tab = await open(() => app.start({ enabled: false, handlers: { onDelete: (write) => onDelete(write) } }))
+  await tab.shows(server.rows())
+  for (const [id, handler] of handlers.entries()) {
+    await tab.evaluate(`void (globalThis.onDelete = ${handler})`)
+    const outcome = await tab.evaluate((id) => app.outcome(app.track(todos.delete(id))), id)
+    expect.soft(outcome.cause?.status ?? outcome, `${handler}`).toBe(REAL_404.includes(handler) ? 'delivered' : 404)
+  }
+})
+
+for (const [client, tries] of [
+  ['flight.fetch', 2],
+  ['its own client', 1],
+]) {
+  test(
+    `an action that overtook a write and is refused with ${client} has ${tries} of 2 tries`,
+    ONE_VERSION,
+    async ({ server, open }) => {
+      const tab = await open(async (isSeen) => {
+        globalThis.ids = []
+        const onInsert = () => new Promise((resolve) => Object.assign(globalThis, { finish: resolve }))
+        await app.start({ source: 'manual', handlers: { onInsert } })
+        const mutationFn = (_, flight) => {
+          ids.push(flight.id)
+          return (isSeen ? flight.fetch : fetch)('/api/notify', { method: 'POST' })
+        }
+        globalThis.pay = outbox.createOfflineAction({ name: 'pay', lane: () => 'pay', onMutate() {}, mutationFn })
+      }, client === 'flight.fetch')
+      server.intercept('POST /api/notify', () => ({ status: 400 }))
+      await tab.insert({ id: 'slow' })
+      await tab.reaches({ inFlight: 1 })
+      await act(tab, 'pay', {})
+      await eventually(() => server.writes.length).toBe(1)
+      await tab.reaches({ inFlight: 1 })
+      await tab.evaluate(() => finish())
+      const [entry] = await entriesReach(tab, [{ status: 'failed' }])
+      expect(server.writes).toHaveLength(tries)
+      await retry(tab, entry)
+      await eventually(() => tab.evaluate(() => new Set(ids).size)).toBe(tries + 1)
+    },
+  )
+}

@@ -44,6 +44,8 @@ const FAILURES = [
   [() => [Promise.resolve(json({})), Promise.reject(new Error('bad'))], 'failed'],
   [() => Promise.allSettled([json({}), Promise.reject(json({}, 422))]), 'failed 422'],
   [() => json({ results: [{ status: 201 }, { status: 409 }] }, 207), 'failed 409'],
+  [() => ({ results: [{ ok: true }, { status: 422, error: 'bad' }] }), 'failed 422'],
+  [({ id, key = id }) => [{ id: key, status: 422, message: 'bad' }], 'failed 422'],
   [() => Promise.reject(undefined), 'failed'],
   [() => Promise.reject('bad'), 'failed'],
   [() => Promise.reject({ code: '23505', message: 'duplicate key', details: null, hint: null }), 'failed 409'],
@@ -67,6 +69,7 @@ const NO_FAILURES = [
   () => ({ errors: {} }),
   () => ({ status: 'open' }),
   () => ({ status: 0 }),
+  () => ({ ok: true, checks: [{ status: 200 }, { status: 503 }] }),
   () => new Response(null, { status: 204 }),
   () => Promise.allSettled([json({}), 1]),
 ]
@@ -117,6 +120,16 @@ const FIRST_FAILS = [
     ],
     422,
   ],
+  [
+    ([a, b]) => [
+      { id: a.key, status: 422, message: 'bad' },
+      { id: b.key, status: 201 },
+    ],
+    422,
+  ],
+  [([a, b]) => [{ id: a.key, statusCode: 422, errors: ['bad'] }, b.row], 422],
+  [() => ({ results: [{ status: 422, error: 'bad' }, { ok: true }] }), 422],
+  [() => ({ outcomes: [{ ok: false }, { ok: true }] }), undefined],
   [([, b]) => [json({}, 403), json(b.row)], 403],
   [([, b]) => Promise.allSettled([Promise.reject(Object.assign(new Error('bad'), { status: 409 })), b.row]), 409],
   [([, b]) => ({ data: [{ error: { status: 400 } }, b.row] }), 400],
@@ -162,6 +175,48 @@ for (const enabled of [true, false]) {
       }
     })
 
+    test('a batch is delivered by an empty list in an envelope, and by rows with a status', async ({ open }) => {
+      const tab = await open(withReplies, enabled)
+      for (const reply of [
+        () => ({ ok: true, data: [] }),
+        (writes) => writes.map(({ row }) => ({ ...row, status: 503 })),
+      ]) {
+        await replyWith(tab, reply)
+        const rows = [1, 2].map(() => ({ id: crypto.randomUUID(), text: 'Milk' }))
+        const write = await tab.evaluate((rows) => app.track(batched.insert(rows)), rows)
+        expect(await tab.outcome(write), `${reply}`).toBe('delivered')
+      }
+    })
+
+    test('a reply with a key that repeats the payload is what an action made', async ({ open }) => {
+      const tab = await open(withReplies, enabled)
+      await tab.evaluate(() => {
+        const mutationFn = () => globalThis.answer
+        const onMutate = () => void todos.insert({ id: crypto.randomUUID() })
+        globalThis.withRow = outbox.createOfflineAction({ name: 'withRow', onMutate, mutationFn })
+        globalThis.withoutRow = outbox.createOfflineAction({ name: 'withoutRow', onMutate() {}, mutationFn })
+      })
+      const cases = [
+        [{ url: 'x' }, { id: 42, url: 'x', status: 503 }, 'delivered'],
+        [{ check: { url: 'x' } }, { id: 42, url: 'x', status: 503 }, 'delivered'],
+        ['x', { id: 42, url: 'x', status: 503 }, 'delivered'],
+        [{ title: 'x' }, { id: 42, title: 'x', error: 'boom' }, 'delivered'],
+        [{ error: 'boom' }, { id: 42, error: 'boom' }, 'delivered'],
+        [{ title: 'x' }, { title: 'x', error: 'taken' }, 'failed'],
+        [{ id: 42 }, { id: 42, error: 'locked' }, 'failed'],
+      ]
+      for (const [payload, answer, right] of cases) {
+        for (const name of ['withRow', 'withoutRow']) {
+          const run = ([name, payload, answer]) => {
+            globalThis.answer = answer
+            return app.outcome(app.track(globalThis[name](payload)))
+          }
+          const given = [name, payload, answer]
+          expect.soft(summary(await tab.evaluate(run, given)), JSON.stringify(given)).toBe(right)
+        }
+      }
+    })
+
     test('a batch with too few or too many results fails', async ({ open }) => {
       const tab = await open(withReplies, enabled)
       for (const count of [0, 1, 3]) {
@@ -178,7 +233,7 @@ for (const enabled of [true, false]) {
         () => json({ message: 'No such row' }, 404),
         () => Promise.reject(new Response(null, { status: 404 })),
         () => Promise.reject(new Error('Could not delete', { cause: new Response('Gone', { status: 410 }) })),
-        () => ({ status: 404, error: 'No such row' }),
+        () => json({ status: 404, error: 'No such row' }),
       ]
       for (const reply of replies) {
         for (const collection of ['todos', 'batched']) {
