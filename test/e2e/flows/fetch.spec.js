@@ -194,7 +194,7 @@ const DOUBTFUL_404 = [
   ({ fetch }) => void fetch('/api/missing', { method: 'POST' }),
   ({ fetch }) => fetch('/api/graphql', { method: 'POST', body: '{"query":"{ folder }"}' }),
   async () => (await app.load('axios')).get('/api/missing'),
-  async () => (await app.load('ky')).post('/api/missing'),
+  async () => (await app.load('ky')).post('/api/missing').catch((error) => ({ error })),
   () => ({ status: 404, error: '404 page not found' }),
   async () => {
     const response = await fetch('/api/proxy', { method: 'DELETE' })
