@@ -1,19 +1,20 @@
 import type { Engine } from './engine.js'
-import { type Route, sendAction, sendWrites, versionOf, type Write } from './handlers.js'
+import { type ActionHandler, type Route, sendAction, sendWrites, versionOf, type Write } from './handlers.js'
+import { NumberedFlights } from './http/numbering.js'
 import type { Target } from './http/reply.js'
 import { encode, Message, type RequestUpdate, revive } from './protocol.js'
-import type { Flight, Key, OutboxOptions } from './types.js'
+import type { Key, OutboxOptions } from './types.js'
 import { storable } from './values.js'
 
 type Touched = { collection: string; key: Key }
 type Subject = Write & { collection: string; action?: string; payload?: unknown; rows?: Touched[] }
-type ActionHandler = (payload: never, flight: Flight) => unknown
 
 /** Calls the app's handlers for the requests that Go starts, and tells it how they ended. */
 export class Flights {
   #routes = new Map<string, Route>()
   #actions = new Map<string, ActionHandler>()
   #air = new Map<number, AbortController>()
+  #numbered = new NumberedFlights()
   #engine: Engine
   #classify: OutboxOptions['classify']
 
@@ -71,12 +72,14 @@ export class Flights {
     const writes = subjects.map(({ collection: _, ...write }) => write as Write)
     const { signal } = controller
     const classify = this.#classify
-    const call = { id, attempt, user, signal, metadata: writes[1] ? undefined : metadata, refused, classify }
+    const numbered = this.#numbered.of(id)
+    const call = { id, attempt, user, signal, metadata: writes[1] ? undefined : metadata, refused, numbered, classify }
     const route = this.#routes.get(collection) as Route
     const { failed, results } = action
-      ? await sendAction((flight) => this.#actions.get(action)?.(payload as never, flight), this.#targetsOf(rows), call)
+      ? await sendAction(this.#actions.get(action) as ActionHandler, payload, this.#targetsOf(rows), call)
       : await sendWrites(route, writes, call)
     if (signal.aborted) return
+    if (!failed && !results.some((result) => result.failed)) this.#numbered.forget(id)
     const reply = new Message().problem(failed?.problem).put(results.length)
     for (const result of results) {
       reply.problem(result.failed?.problem).storedRow(result.key, result.row, versionOf(route, result.row))

@@ -2,9 +2,10 @@
 import { OutboxUnreachable } from '../errors.js'
 import type { Problem } from '../protocol.js'
 import { isPlain } from '../values.js'
-import { describeAnswer, graphqlErrors, isPage, isRead, WEB_PAGE } from './body.js'
+import { describeAnswer, graphqlErrors, isPage, isRead, noteReceived, WEB_PAGE } from './body.js'
 import { deadline } from './deadline.js'
-import { diagnose, type Failed } from './problem.js'
+import { type Numbered, Numbering } from './numbering.js'
+import { type Diagnosis, diagnose, type Failed, isMissing } from './problem.js'
 
 const TIMEOUT = 30_000
 /** A large body gets more time: as long as 20 KB a second would take. */
@@ -16,6 +17,8 @@ export interface Sender {
   signal: AbortSignal
   /** A write needs a new key for each time that its number is here. */
   refused?: number[]
+  /** The writes of the Flight's earlier tries. This try adds its own. */
+  numbered?: Numbered[]
 }
 
 export interface Outgoing {
@@ -27,7 +30,7 @@ export interface Outgoing {
   /** The handler's client gets the reply, and may hide a failure. */
   isWatched: boolean
   /** Gives the reply's body, or `undefined` to leave it unread. */
-  read(response: Response, isWrite: boolean): Promise<unknown>
+  read(response: Response, method: string): Promise<unknown>
 }
 
 export interface Incoming {
@@ -40,6 +43,7 @@ export interface Incoming {
 
 /** A write's failure. */
 export interface Seen extends Failed {
+  notFound?: boolean
   isGone?: boolean
 }
 
@@ -79,14 +83,16 @@ function isAboutKey({ status, retryAfter, excerpt = '' }: Problem): boolean {
 
 export class Traffic {
   #sender: Sender
-  /** Each distinct write. Its place is its number. */
-  #writes: { target: string; content: unknown }[] = []
+  #numbering: Numbering
   #tries: Try[] = []
+  /** Some read found nothing. */
+  #readMissed = false
   /** Requests are numbered in the order of the calls, however long one takes to prepare. */
   #turn: Promise<unknown> = Promise.resolve()
 
   constructor(sender: Sender) {
     this.#sender = sender
+    this.#numbering = new Numbering(sender.numbered)
   }
 
   send(prepared: Outgoing | Promise<Outgoing>): Promise<Incoming> {
@@ -97,27 +103,20 @@ export class Traffic {
   }
 
   #start(outgoing: Outgoing): Promise<Incoming> {
-    const { init, content, isWatched } = outgoing
+    const { input, init, content, isWatched } = outgoing
     const { user } = this.#sender
     if (user !== null && !init.headers.has('Outbox-User')) {
       // encodeURIComponent throws on half of a surrogate pair.
       init.headers.set('Outbox-User', encodeURIComponent(user.replace(/\p{Surrogate}/gu, '\uFFFD')))
     }
     if (isRead(init.method, content)) return this.#exchange(outgoing)
-    const attempt: Try = { number: this.#numberOf(outgoing), isWatched, result: 'waiting' }
+    const url = new URL(input instanceof Request ? input.url : input, globalThis.location?.href)
+    const attempt: Try = { number: this.#numbering.numberOf(init.method, url, content), isWatched, result: 'waiting' }
     if (!init.headers.has('Idempotency-Key')) init.headers.set('Idempotency-Key', this.#keyOf(attempt.number))
     const exchange = this.#exchange(outgoing, attempt)
     attempt.ended = Promise.allSettled([exchange])
     this.#tries.push(attempt)
     return exchange
-  }
-
-  /** A handler's second write needs its own key, or the server would replay the first. */
-  #numberOf({ input, init, content }: Outgoing): number {
-    const url = new URL(input instanceof Request ? input.url : input, globalThis.location?.href)
-    const target = `${init.method} ${url}`
-    const known = this.#writes.findIndex((write) => write.target === target && write.content === content)
-    return known >= 0 ? known : this.#writes.push({ target, content }) - 1
   }
 
   /** The header is a Structured Fields string, so it is quoted. */
@@ -132,7 +131,7 @@ export class Traffic {
     const { signal, release } = deadline(timeout ?? TIMEOUT + sizeOf(content) / BYTES_PER_MILLISECOND, signals)
     try {
       const response = await fetch(input, { ...init, signal })
-      const body = await read(response, !!attempt)
+      const body = await read(response, init.method)
       // A body that is still to be read stays under the signals.
       if (body !== undefined) release()
       const failure = failureOf(response, body)
@@ -141,7 +140,10 @@ export class Traffic {
       if (attempt) {
         attempt.status = response.status
         attempt.body = body
-        attempt.result = diagnosis ? { failure, problem: diagnosis.problem, isGone } : 'applied'
+        attempt.result = diagnosis ? { ...diagnosis, failure, isGone } : 'applied'
+        noteReceived(body)
+      } else if (diagnosis && isMissing(diagnosis.problem)) {
+        this.#readMissed = true
       }
       return { response, body, failure, isGone }
     } catch (cause) {
@@ -178,6 +180,14 @@ export class Traffic {
     }
     for (const { number, result } of this.#tries) if (result === 'applied') last.delete(number)
     return [...last.values()]
+  }
+
+  /** Whether a delete's failure shows that its row is gone. What was seen here outweighs the handler's account. */
+  showsGone({ problem, notFound, hasCode }: Diagnosis): boolean {
+    const failures = this.#tries.flatMap(({ result }) => (typeof result === 'object' ? [result] : []))
+    const misses = failures.filter((seen) => isMissing(seen.problem))
+    if (misses.length === 0) return notFound && !this.#readMissed
+    return isMissing(problem) && misses.every((seen) => seen.isGone || (hasCode && seen.notFound))
   }
 
   /** What the server may have of a call that failed. */
