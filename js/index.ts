@@ -1,9 +1,9 @@
 import { safeRandomUUID } from '@tanstack/db'
-import { Direct } from './direct.js'
-import { Durable } from './durable.js'
+import { Durable } from './engine/durable.js'
 import { guarded } from './errors.js'
 import { check, DISCARD, OUTBOX, SET_USER } from './options.js'
-import { ignore } from './tanstack.js'
+import { ignore } from './tanstack/adapter.js'
+import { Direct } from './tanstack/direct.js'
 import type { Outbox, OutboxOptions, OutboxStatus } from './types.js'
 
 export { OutboxError, type OutboxErrorCode, OutboxUnreachable } from './errors.js'

@@ -21,6 +21,10 @@
 // What must be stored before what is sent: a Flight's id, members and original
 // are in the log before its handler is called, and are kept until it settles.
 //
+// A Tab only joins the parts under internal/: commit.go writes to the log, read.go reads it,
+// events.go tells the parts what each record did, and publish.go tells the app. docs/architecture.md
+// follows a write and a refetch through them.
+//
 // Time, chance and I/O come in through [Env], so a test can script any
 // interleaving.
 package outbox

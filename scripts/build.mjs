@@ -27,7 +27,7 @@ const common = {
   logLevel: 'warning',
 }
 
-await build({ ...common, entryPoints: ['js/glue.ts'], plugins: [wasmExec], minify: true })
+await build({ ...common, entryPoints: ['js/engine/glue.ts'], plugins: [wasmExec], minify: true })
 await build({
   ...common,
   entryPoints: { inspector: 'js/inspector/index.ts', sqlite: 'js/sqlite/index.ts', 'sqlite-main': 'js/sqlite/main.ts' },

@@ -3,7 +3,7 @@
 // `checked` adds the requests that the guarantees need, though it ignores their answers:
 // each commit reads the end of the log and guards against a reset, and the user is read before a send.
 import { createCollection } from '@tanstack/db'
-import { handOff } from '../../js/tanstack.ts'
+import { handOff } from '../../js/tanstack/adapter.ts'
 import { HANDLER_MS, range, row, sleep, source, workloads } from './shared.js'
 
 const HAND_OFF_GROUP = 8

@@ -23,7 +23,7 @@ var release string
 func main() {
 	gc := collector.Start(page.Clock{})
 	uuid.EnableRandPool()
-	// The global object here is private to this instance; see js/glue.ts.
+	// The global object here is private to this instance; see js/engine/glue.ts.
 	host := js.Global().Get("outboxHost")
 	values := jsvalue.New(host)
 	messageOf := func(text, items js.Value) bridge.Message {

@@ -68,7 +68,7 @@ func (b *Bridge) Tab() *outbox.Tab {
 	return b.current.tab
 }
 
-// Receive carries out the shim's commands; js/protocol.ts lists them. Those for
+// Receive carries out the shim's commands; js/engine/protocol.ts lists them. Those for
 // one Tab run as one batch.
 func (b *Bridge) Receive(message Message) error {
 	r := newReader(message)

@@ -12,7 +12,7 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/outbox"
 )
 
-// Commands as js/protocol.ts writes them.
+// Commands as js/engine/protocol.ts writes them.
 const (
 	openAnn      = `["open",1,"\"app\"","memory",true,"\"ann\"",1,16,1,false,false,false]`
 	openBob      = `["open",2,"\"app\"","memory",true,"\"bob\"",1,16,1,false,false,false]`

@@ -226,7 +226,7 @@ func (w *writer) status(s *outbox.Status) {
 	w.int("failed", int64(s.Failed))
 }
 
-// encodeUpdate is read by js/protocol.ts.
+// encodeUpdate is read by js/engine/protocol.ts.
 func encodeUpdate(session uint64, u *outbox.Update) Message {
 	w := &writer{}
 	w.open("", '{')

@@ -21,7 +21,7 @@ type Packer interface {
 	Unpack(array js.Value) []outbox.Value
 }
 
-// The instructions of js/gather.ts. Each is followed by a count and that many refs.
+// The instructions of js/engine/gather.ts. Each is followed by a count and that many refs.
 const (
 	doMerge = iota
 	doRekey

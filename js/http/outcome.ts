@@ -1,6 +1,7 @@
 // Works out how a call of a handler ended, from what it returned or threw and what its requests met.
+
+import type { Problem } from '../engine/protocol.js'
 import { guarded, invalid } from '../errors.js'
-import type { Problem } from '../protocol.js'
 import type { Classification, OutboxOptions, Row } from '../types.js'
 import { diagnose, type Failed, foremost } from './problem.js'
 import { type Reading, readBatch, readReturned, type Target } from './reply.js'
@@ -67,7 +68,12 @@ export class Judge {
     const outcomes = await Promise.all(
       readings.map((reading, at) => this.#outcomeOf(reading, targets[at]?.isDelete, seen)),
     )
-    return outcomes.map((outcome) => (failed && !outcome.failed ? { failed } : outcome))
+    if (!failed) return outcomes
+    // An error that shows nothing may stand for the hidden failure, and an outage must not roll its write back.
+    const showsNothing = ({ problem }: Failed): boolean => !problem.status && !problem.kind
+    return outcomes.map(({ failed: own }) => ({
+      failed: own && showsNothing(own) ? foremost([own, failed]) : (own ?? failed),
+    }))
   }
 
   /** With a client of its own, a handler may have made several requests, and failed only at the last. */

@@ -1,5 +1,5 @@
 // Reads a failure, with all the errors inside it, into the one shape that Go judges.
-import type { Problem } from '../protocol.js'
+import type { Problem } from '../engine/protocol.js'
 import { isPlain } from '../values.js'
 import {
   describeAnswer,

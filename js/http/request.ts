@@ -1,6 +1,6 @@
 // `flight.request`: fetch for JSON APIs.
 import { invalid } from '../errors.js'
-import { asJson } from '../fields.js'
+import { asJson } from '../tanstack/fields.js'
 import type { FlightRequest, RequestOptions } from '../types.js'
 import { parseLoosely } from './body.js'
 import type { Traffic } from './traffic.js'

@@ -1,6 +1,7 @@
 // Sends the requests of one call of a handler, for `request` and `flight.fetch`, and keeps what each write met.
+
+import type { Problem } from '../engine/protocol.js'
 import { OutboxUnreachable } from '../errors.js'
-import type { Problem } from '../protocol.js'
 import { isPlain } from '../values.js'
 import { describeAnswer, graphqlErrors, isPage, isRead, noteReceived, WEB_PAGE } from './body.js'
 import { deadline } from './deadline.js'

@@ -176,7 +176,7 @@ test(
   'running out of memory is reported as that, and loses nothing that was saved',
   ONE_VERSION,
   async ({ server, open }) => {
-    const body = withMemoryLimit(readFileSync(new URL('../../../dist/outbox.wasm', import.meta.url)), 200)
+    const body = withMemoryLimit(readFileSync(new URL('../../../dist/outbox.wasm', import.meta.url)), 64)
     server.intercept('GET /outbox.wasm', () => ({ body, headers: { 'content-type': 'application/wasm' } }), 1)
     server.setDown(true)
     const tab = await open()

@@ -118,7 +118,8 @@ test.describe('flight.fetch', ONE_VERSION, () => {
     const mend = server.refuse('POST', { status: 503, times: Number.POSITIVE_INFINITY })
     await tab.insert([{ id: 'a' }, { id: 'b' }])
     const invalid = { key: 'a', status: 'failed', error: { message: expect.stringContaining('a is invalid') } }
-    await entriesReach(tab, [invalid, { key: 'b', status: 'pending', error: { status: 503 } }])
+    // The Error may just as well stand for the 503, which must not roll its write back.
+    await entriesReach(tab, Array(2).fill({ status: 'pending', error: { status: 503 } }))
     mend()
     await tab.flush()
     await entriesReach(tab, [invalid])

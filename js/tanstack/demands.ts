@@ -1,6 +1,6 @@
 import { compileSingleRowExpression, type LoadSubsetOptions, toBooleanPredicate } from '@tanstack/db'
+import type { Key, Row } from '../types.js'
 import type { Asked, Source, SourceListener } from './source.js'
-import type { Key, Row } from './types.js'
 
 function isWindow({ limit, offset, cursor }: LoadSubsetOptions): boolean {
   return limit !== undefined || !!offset || !!cursor
@@ -95,10 +95,10 @@ export class Demands {
   /** A stored row that the subset covers, and the server no longer lists, has gone. */
   #dropUnlisted(source: Source, options: LoadSubsetOptions, asked: Asked): void {
     const covers = matcher(options)
-    const words = new Map<Key, object>()
+    const gone = new Map<Key, object>()
     for (const [key, row] of this.#shown) {
-      if (!row.$hasPendingWrites && !source.hidden.base.has(key) && covers(row)) words.set(key, {})
+      if (!row.$hasPendingWrites && !source.hidden.base.has(key) && covers(row)) gone.set(key, {})
     }
-    if (words.size) this.#listener.report({ words, cursors: new Map(), asked })
+    if (gone.size) this.#listener.report({ rows: gone, cursors: new Map(), asked })
   }
 }

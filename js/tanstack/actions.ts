@@ -1,9 +1,9 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec'
 import { createCollection, createOptimisticAction, getActiveTransaction, type Transaction } from '@tanstack/db'
-import { invalid, OutboxError } from './errors.js'
-import { ACTION, check } from './options.js'
-import type { AnyCollection } from './tanstack.js'
-import type { Key, OfflineActionOptions, Row } from './types.js'
+import { invalid, OutboxError } from '../errors.js'
+import { ACTION, check } from '../options.js'
+import type { Key, OfflineActionOptions, Row } from '../types.js'
+import type { AnyCollection } from './adapter.js'
 
 export type ActionOptions = OfflineActionOptions<unknown> & { schema?: StandardSchemaV1 }
 

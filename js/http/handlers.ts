@@ -1,12 +1,13 @@
 // Calls the app's handlers. The Outbox does so in the same way whether it is enabled or not.
-import { createFetch } from './http/fetch.js'
-import { Judge, type Outcome } from './http/outcome.js'
-import type { Failed } from './http/problem.js'
-import { keyOf, type Target } from './http/reply.js'
-import { createRequest } from './http/request.js'
-import { type Sender, Traffic } from './http/traffic.js'
-import type { BatchWrite, CollectionHandlers, Flight, Key, Op, OutboxOptions, Row } from './types.js'
-import { isPlain, serverRow } from './values.js'
+
+import type { BatchWrite, CollectionHandlers, Flight, Key, Op, OutboxOptions, Row } from '../types.js'
+import { isPlain, serverRow } from '../values.js'
+import { createFetch } from './fetch.js'
+import { Judge, type Outcome } from './outcome.js'
+import type { Failed } from './problem.js'
+import { keyOf, type Target } from './reply.js'
+import { createRequest } from './request.js'
+import { type Sender, Traffic } from './traffic.js'
 
 export type Write = BatchWrite<Row, Key>
 export type ActionHandler = (payload: never, flight: Flight) => unknown

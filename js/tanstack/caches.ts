@@ -1,4 +1,4 @@
-import type { Config } from './tanstack.js'
+import type { Config } from './adapter.js'
 
 /** By name, the only user that this page's Outboxes have had, or undefined once the caches have changed hands. */
 const soleUsers = new Map<string, string | null | undefined>()

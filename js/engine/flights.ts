@@ -1,10 +1,10 @@
+import { type ActionHandler, type Route, sendAction, sendWrites, versionOf, type Write } from '../http/handlers.js'
+import { NumberedFlights } from '../http/numbering.js'
+import type { Target } from '../http/reply.js'
+import type { Key, OutboxOptions } from '../types.js'
+import { storable } from '../values.js'
 import type { Engine } from './engine.js'
-import { type ActionHandler, type Route, sendAction, sendWrites, versionOf, type Write } from './handlers.js'
-import { NumberedFlights } from './http/numbering.js'
-import type { Target } from './http/reply.js'
 import { encode, Message, type RequestUpdate, revive } from './protocol.js'
-import type { Key, OutboxOptions } from './types.js'
-import { storable } from './values.js'
 
 type Touched = { collection: string; key: Key }
 type Subject = Write & { collection: string; action?: string; payload?: unknown; rows?: Touched[] }

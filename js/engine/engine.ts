@@ -1,9 +1,9 @@
-import { guarded, OutboxError } from './errors.js'
+import { guarded, OutboxError } from '../errors.js'
+import type { OutboxOptions, RemoteStore } from '../types.js'
 import { gather, same } from './gather.js'
 import { load, type Send } from './load.js'
 import { migrate } from './migrate.js'
 import { type Command, Message, readError, type Update } from './protocol.js'
-import type { OutboxOptions, RemoteStore } from './types.js'
 
 export interface Waiter {
   /** How many Entries a submit makes. */

@@ -1,15 +1,15 @@
 import type { SyncConfigRes } from '@tanstack/db'
+import type { Engine } from '../engine/engine.js'
+import { type CollectionUpdate, encode, Message, type RowChange, readRows } from '../engine/protocol.js'
+import { guarded } from '../errors.js'
+import { type Route, versionOf } from '../http/handlers.js'
+import type { Key, OutboxStatus, Row } from '../types.js'
+import { serverRow, storable, volatile } from '../values.js'
+import { type Config, ignore, isQuery, type SyncParams } from './adapter.js'
 import type { QueryCaches } from './caches.js'
 import { Demands } from './demands.js'
-import type { Engine } from './engine.js'
-import { guarded } from './errors.js'
-import { type Route, versionOf } from './handlers.js'
-import { type CollectionUpdate, encode, Message, type RowChange, readRows } from './protocol.js'
 import { Screen } from './screen.js'
 import { type Report, Source, type SourceListener } from './source.js'
-import { type Config, ignore, isQuery, type SyncParams } from './tanstack.js'
-import type { Key, OutboxStatus, Row } from './types.js'
-import { serverRow, storable, volatile } from './values.js'
 
 /** What an Attachment needs of its Outbox. */
 export interface Owner {
@@ -184,14 +184,14 @@ export class Attachment implements SourceListener {
     return this.#owner.position
   }
 
-  report({ words, cursors, asked, full, fresh, cached }: Report): void {
+  report({ rows, cursors, asked, full, fresh, cached }: Report): void {
     const { engine, previewing } = this.#owner
     // Emptying a cache does not take a query's initial data away.
     if (cached && this.#owner.caches.changedHands) {
       queueMicrotask(() => this.#refetch())
       return
     }
-    if (!words.size && !cursors.size && !full && !fresh) return
+    if (!rows.size && !cursors.size && !full && !fresh) return
     const message = new Message().put(
       this.#name,
       !!full,
@@ -199,18 +199,18 @@ export class Attachment implements SourceListener {
       !!cached,
       !this.#route.canRefetch,
       ...asked,
-      words.size,
+      rows.size,
     )
-    for (const [key, word] of words) {
-      const row = word.row && this.#keep(word.row)
-      message.storedRow(key, row, versionOf(this.#route, row)).put(!!word.partial)
+    for (const [key, change] of rows) {
+      const row = change.row && this.#keep(change.row)
+      message.storedRow(key, row, versionOf(this.#route, row)).put(!!change.partial)
     }
     message.put(cursors.size)
     for (const [key, value] of cursors) message.put(key).value(storable(value))
     engine.command('ingest').append(message)
     // Rows are on screen when the source's commit returns, as they are without us.
     engine.flush()
-    if (previewing) this.preview(full ? undefined : words.keys())
+    if (previewing) this.preview(full ? undefined : rows.keys())
   }
 
   #keep(row: Row): Row {

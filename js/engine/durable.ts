@@ -1,14 +1,26 @@
 import type { Transaction } from '@tanstack/db'
-import { type ActionOptions, createAction } from './actions.js'
-import { Attachment, type Owner } from './attachment.js'
-import { QueryCaches } from './caches.js'
-import { Checker } from './checks.js'
-import { mutationHandlers, routeOf } from './collection.js'
+import { closed, guarded, OutboxError } from '../errors.js'
+import { check, SET_USER } from '../options.js'
+import { type ActionOptions, createAction } from '../tanstack/actions.js'
+import {
+  type AnyCollection,
+  type Config,
+  ignore,
+  ownOptions,
+  type SyncParams,
+  shielded,
+  withUtils,
+} from '../tanstack/adapter.js'
+import { Attachment, type Owner } from '../tanstack/attachment.js'
+import { QueryCaches } from '../tanstack/caches.js'
+import { Checker } from '../tanstack/checks.js'
+import { mutationHandlers, routeOf } from '../tanstack/collection.js'
+import { EntryList } from '../tanstack/entries.js'
+import { Submitter, type Target } from '../tanstack/submit.js'
+import type { CollectionHandlers, Key, OutboxOptions, OutboxStatus, Row } from '../types.js'
+import { Copier, markBlobs } from '../values.js'
 import { Engine, type EngineListener } from './engine.js'
-import { EntryList } from './entries.js'
-import { closed, guarded, OutboxError } from './errors.js'
 import { Flights } from './flights.js'
-import { check, SET_USER } from './options.js'
 import {
   type Check,
   type Command,
@@ -20,18 +32,6 @@ import {
   revive,
   type Update,
 } from './protocol.js'
-import { Submitter, type Target } from './submit.js'
-import {
-  type AnyCollection,
-  type Config,
-  ignore,
-  ownOptions,
-  type SyncParams,
-  shielded,
-  withUtils,
-} from './tanstack.js'
-import type { CollectionHandlers, Key, OutboxOptions, OutboxStatus, Row } from './types.js'
-import { Copier, markBlobs } from './values.js'
 
 export const IDLE: OutboxStatus = Object.freeze({
   ready: false,

@@ -1,6 +1,6 @@
 import { deepEquals } from '@tanstack/db'
-import type { Row } from './types.js'
-import { Copier, storable, volatile } from './values.js'
+import type { Row } from '../types.js'
+import { Copier, storable, volatile } from '../values.js'
 
 const MERGE = 0
 const REKEY = 1

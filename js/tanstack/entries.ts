@@ -1,9 +1,9 @@
 import { type Collection, createCollection } from '@tanstack/db'
-import { guarded } from './errors.js'
-import { revive, type Update } from './protocol.js'
+import { revive, type Update } from '../engine/protocol.js'
+import { guarded } from '../errors.js'
+import type { OutboxEntry } from '../types.js'
+import type { SyncParams } from './adapter.js'
 import { publish } from './screen.js'
-import type { SyncParams } from './tanstack.js'
-import type { OutboxEntry } from './types.js'
 
 /** The read-only collection of Entries. Go lists them only while it syncs. */
 export class EntryList {

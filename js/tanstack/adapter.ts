@@ -8,9 +8,9 @@ import {
   type Transaction,
   withCollectionSyncConfigFactory,
 } from '@tanstack/db'
-import { guarded } from './errors.js'
-import type { Key, Row } from './types.js'
-import { isPlain, withoutVirtual } from './values.js'
+import { guarded } from '../errors.js'
+import type { Key, Row } from '../types.js'
+import { isPlain, withoutVirtual } from '../values.js'
 
 export type AnyCollection = Collection<Row, Key>
 export type Config = CollectionConfig<Row, Key, StandardSchemaV1> & { id: string }

@@ -1,14 +1,14 @@
 import { deepEquals, type PendingMutation, type Transaction } from '@tanstack/db'
+import type { Engine, Waiter } from '../engine/engine.js'
+import { Mentions } from '../engine/mentions.js'
+import { encode, Message } from '../engine/protocol.js'
+import { closed, invalid } from '../errors.js'
+import type { Route } from '../http/handlers.js'
+import type { Key, Row } from '../types.js'
+import { Copier, serverRow } from '../values.js'
+import { handOff } from './adapter.js'
 import type { Attachment } from './attachment.js'
-import type { Engine, Waiter } from './engine.js'
-import { closed, invalid } from './errors.js'
-import type { Route } from './handlers.js'
-import { Mentions } from './mentions.js'
-import { encode, Message } from './protocol.js'
 import type { Screen } from './screen.js'
-import { handOff } from './tanstack.js'
-import type { Key, Row } from './types.js'
-import { Copier, serverRow } from './values.js'
 
 /** A wrapped collection, as a write to it sees it. */
 export interface Target {

@@ -1,6 +1,6 @@
 // Go's glue, wasm_exec.js, fitted to run against a global object of its own.
 import install from 'wasm_exec'
-import { nextTask } from './next-task.js'
+import { nextTask } from '../next-task.js'
 
 interface Go {
   importObject: WebAssembly.Imports

@@ -1,5 +1,6 @@
 import { createCollection, type LoadSubsetOptions, type SyncConfigRes } from '@tanstack/db'
-import type { RowChange } from './protocol.js'
+import type { RowChange } from '../engine/protocol.js'
+import type { Key, Row } from '../types.js'
 import {
   type AnyCollection,
   type Config,
@@ -10,15 +11,14 @@ import {
   type SyncParams,
   shielded,
   syncResult,
-} from './tanstack.js'
-import type { Key, Row } from './types.js'
+} from './adapter.js'
 
 /** When rows were asked for: a position in the log, and the time. */
 export type Asked = [position: number, time: number]
 
-/** One commit of a source. A word with no row is a delete. */
+/** One commit of a source. A change with no row is a delete. */
 export interface Report {
-  words: Map<Key, { row?: Row; partial?: boolean }>
+  rows: Map<Key, { row?: Row; partial?: boolean }>
   cursors: Map<string, unknown>
   asked: Asked
   full?: boolean
@@ -181,7 +181,7 @@ export class Source {
   #open(): Report & { truncated?: boolean; fetched?: boolean } {
     const { query } = this
     const position = this.#listener.position()
-    const report = { words: new Map(), cursors: new Map(), asked: [position, Date.now()] as Asked }
+    const report = { rows: new Map(), cursors: new Map(), asked: [position, Date.now()] as Asked }
     if (!query) return this.#firstList ? { ...report, asked: this.#started } : report
     // When a fetch began is not known. It need not be, for the deliveries that the query was told of.
     const fetched = query.dataUpdatedAt !== this.#fetchedAt
@@ -199,7 +199,7 @@ export class Source {
       report.cursors = report.full ? this.#firstList : new Map()
     }
     if (report.full) {
-      report.words = new Map(Array.from(this.hidden.base.entries(), ([key, row]) => [key, { row }]))
+      report.rows = new Map(Array.from(this.hidden.base.entries(), ([key, row]) => [key, { row }]))
       this.#firstList = undefined
       this.#listed = true
       this.#answered(true)
@@ -242,7 +242,7 @@ export class Source {
     const truncate = (report: Report | undefined): void => {
       if (!report) return
       report.full = true
-      report.words.clear()
+      report.rows.clear()
       for (const name of this.#rowCursors) report.cursors.set(name, undefined)
       this.#rowCursors.clear()
     }
@@ -265,15 +265,15 @@ export class Source {
         this.noticed?.add(key)
         if (message.metadata !== undefined || message.type !== 'update') note(ROW, key, message.metadata)
         if (message.type === 'delete') {
-          report.words.set(key, {})
+          report.rows.set(key, {})
           return params.write(message)
         }
-        const earlier = report.words.get(key)
+        const earlier = report.rows.get(key)
         const whole = this.query ? report.fetched || this.#quiet : this.#config.sync.rowUpdateMode === 'full'
         const merges = message.type === 'update' && !whole
         const row = merges ? { ...earlier?.row, ...value } : value
         const partial = merges && (!earlier || earlier.partial)
-        report.words.set(key, { row, partial })
+        report.rows.set(key, { row, partial })
         // A source that resumes may insert a row that it was seeded with.
         const stored = this.hidden.base.get(key)
         const type = stored || earlier ? 'update' : message.type

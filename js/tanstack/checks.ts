@@ -1,13 +1,13 @@
 // Go asks what the server has of a row when an answer left that in doubt. Only a read
 // that began after it asked, and that covers the row, is evidence.
 import { and, eq, IR, inArray, type LoadSubsetOptions } from '@tanstack/db'
+import type { Check, Finding } from '../engine/protocol.js'
+import type { Key, Row } from '../types.js'
+import { isPlain } from '../values.js'
+import { type Config, ignore, isQuery, type QueryUtils } from './adapter.js'
 import type { Attachment } from './attachment.js'
 import { hasFields } from './fields.js'
-import type { Check, Finding } from './protocol.js'
 import type { Source } from './source.js'
-import { type Config, ignore, isQuery, type QueryUtils } from './tanstack.js'
-import type { Key, Row } from './types.js'
-import { isPlain } from './values.js'
 
 /** Go has given up by then. A read that hangs must not hold up the next. */
 const PATIENCE = 30_000

@@ -1,7 +1,7 @@
+import type { MigratingEntry, OutboxOptions, Row } from '../types.js'
+import { Copier, isPlain, storable } from '../values.js'
 import { Mentions } from './mentions.js'
 import { Message, revive } from './protocol.js'
-import type { MigratingEntry, OutboxOptions, Row } from './types.js'
-import { Copier, isPlain, storable } from './values.js'
 
 /** Runs the app's `migrate` over the Entries that Go asks about. An action's effects go through it too. */
 export function migrate(convert: OutboxOptions['migrate'], text: string, values: unknown[]): [string, unknown[]] {

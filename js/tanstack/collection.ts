@@ -1,9 +1,9 @@
 import type { Transaction } from '@tanstack/db'
-import { invalid } from './errors.js'
-import { HANDLER, type Route } from './handlers.js'
-import { check, HANDLERS } from './options.js'
-import type { Config } from './tanstack.js'
-import type { CollectionHandlers } from './types.js'
+import { invalid } from '../errors.js'
+import { HANDLER, type Route } from '../http/handlers.js'
+import { check, HANDLERS } from '../options.js'
+import type { CollectionHandlers } from '../types.js'
+import type { Config } from './adapter.js'
 
 /** Checks the arguments of collectionOptions. */
 export function routeOf(source: Config, handlers: CollectionHandlers): Route {

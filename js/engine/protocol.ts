@@ -1,7 +1,7 @@
 // What crosses the bridge. In internal/bridge, reader.go reads a Message and writer.go writes an Update.
-import { OutboxError, type OutboxErrorCode } from './errors.js'
-import type { Blocked, Key, Row } from './types.js'
-import { storable, volatile } from './values.js'
+import { OutboxError, type OutboxErrorCode } from '../errors.js'
+import type { Blocked, Key, Row } from '../types.js'
+import { storable, volatile } from '../values.js'
 
 export type Command =
   | 'open'

@@ -1,6 +1,6 @@
-import { closed, OutboxError } from './errors.js'
+import { closed, OutboxError } from '../errors.js'
+import type { OutboxOptions } from '../types.js'
 import { runGo } from './glue.js'
-import type { OutboxOptions } from './types.js'
 
 export type Send = (text: string, values: unknown[]) => void
 

@@ -1,4 +1,4 @@
-import type { Row } from './types.js'
+import type { Row } from '../types.js'
 
 /** Whether a server's row has every field that was written, allowing for what JSON does to values on the way. */
 export function hasFields(theirs: Row, written: Row): boolean {

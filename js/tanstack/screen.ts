@@ -1,7 +1,7 @@
-import { guarded } from './errors.js'
-import type { RowChange } from './protocol.js'
-import type { SyncParams } from './tanstack.js'
-import type { Key, Row } from './types.js'
+import type { RowChange } from '../engine/protocol.js'
+import { guarded } from '../errors.js'
+import type { Key, Row } from '../types.js'
+import type { SyncParams } from './adapter.js'
 
 /** The rows of the app's collection, which all reach it through sync. */
 export class Screen {

@@ -1,6 +1,6 @@
 // Finds the values in a write that could be another row's key. Go orders writes by them.
-import type { Key, Row } from './types.js'
-import { isVirtual, walk } from './values.js'
+import type { Key, Row } from '../types.js'
+import { isVirtual, walk } from '../values.js'
 
 /** Go hashes only the start of a long key. */
 const KEY_START = 256
