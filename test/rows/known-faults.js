@@ -27,6 +27,7 @@ export const KNOWN_FAULTS = {
   'a hydrated row goes when the server does not list it': 'it stays',
   "a row of a DbClient's initialData goes when the server does not list it": 'it stays',
   'a hydrated row goes when its delete is delivered': 'it stays',
+  'an unsent delete hides a hydrated row after a reload': 'the row shows',
   'a localStorage collection shows its rows': 'no rows',
   'one descriptor serves two DbClients': 'the second throws',
   "a query source's own onUpdate is refused by name": 'it is accepted',
@@ -39,5 +40,5 @@ export const KNOWN_FAULTS = {
   'same as unwrapped: infinite, by offset': 'a stored row that the server removed stays',
   'same as unwrapped: suspense': 'a refused subset is ready and empty',
   'same as unwrapped: Electric on demand': 'no rows after the shape expires',
-  'same as unwrapped: hydration': 'a hydrated row that the server removed stays',
+  'same as unwrapped: hydration': 'a hydrated row shows in spite of its unsent delete',
 }

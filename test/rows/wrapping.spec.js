@@ -1,6 +1,6 @@
 // What can be wrapped, and rows that the page came with.
 import { eggs, milk, rice } from '../e2e/harness/rows.js'
-import { eventually, expect, test, WRAPPED_ONLY } from './support/fixtures.js'
+import { ALWAYS, eventually, expect, test, WRAPPED_ONLY } from './support/fixtures.js'
 
 const prepare = ({ wrapped }) => single.prepare(wrapped)
 
@@ -28,6 +28,18 @@ test('a hydrated row goes when its delete is delivered', WRAPPED_ONLY, async ({ 
   expect(await tab.outcome(await tab.delete(eggs.id))).toBe('delivered')
   server.put('todos', rice)
   list.release()
+  await eventually(tab.list).toContainEqual(rice)
+  await judge(tab.list).toEqual([milk, rice])
+})
+
+test('an unsent delete hides a hydrated row after a reload', WRAPPED_ONLY, async ({ server, start, judge }) => {
+  server.put('todos', milk, eggs)
+  server.hold('DELETE', ALWAYS)
+  const tab = await start({ hydrated: [milk, eggs] })
+  await tab.lists([milk, eggs])
+  await tab.delete(eggs.id)
+  server.put('todos', rice)
+  await tab.restart()
   await eventually(tab.list).toContainEqual(rice)
   await judge(tab.list).toEqual([milk, rice])
 })
