@@ -3,6 +3,8 @@ package outbox_test
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"testing"
 	"time"
 
@@ -305,4 +307,23 @@ func TestManyEditsOfARowStoreTheConfirmedRowOnce(t *testing.T) {
 	s.Advance(time.Second)
 	_, after := sizeOf(s.stored().Records)
 	wantEqual(t, "values stored", after-before, 20+2)
+}
+
+func TestATabThatSleptThroughTooManyDiscardsIsNotToldOfADelivery(t *testing.T) {
+	for later, want := range map[int]outbox.Code{999: outbox.CodeDiscarded, 1000: outbox.CodeLost} {
+		s := newScript(t)
+		leader := s.open(outbox.Config{Offline: true})
+		sleeper := s.open(leader.Config)
+		leader.Watch(true)
+		write := sleeper.insert(0, 1)
+		s.Advance(time.Second)
+		sleeper.Hang()
+		leader.Discard(leader.Ticket(), leader.onlyEntry().ID)
+		leader.insert(1, later)
+		s.Advance(time.Second)
+		leader.Discard(leader.Ticket(), slices.Collect(maps.Keys(leader.Entries))...)
+		s.Advance(time.Minute)
+		sleeper.Wake()
+		sleeper.wantEnd(write, want, time.Second)
+	}
 }

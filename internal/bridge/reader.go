@@ -184,7 +184,7 @@ func (r *reader) mentions() []outbox.Mention {
 }
 
 func (r *reader) storedRow() outbox.StoredRow {
-	return outbox.StoredRow{Key: r.text(), Row: r.value(), Version: r.text(), Volatile: r.bool()}
+	return outbox.StoredRow{Key: r.text(), Row: r.value(), Version: r.text(), Volatile: r.bool(), Partial: r.bool()}
 }
 
 func (r *reader) problem() *outbox.Problem {
@@ -217,7 +217,7 @@ func (r *reader) report() outbox.Report {
 	}
 	report.Changes = make([]outbox.SourceChange, r.count())
 	for i := range report.Changes {
-		report.Changes[i] = outbox.SourceChange{StoredRow: r.storedRow(), Partial: r.bool()}
+		report.Changes[i] = outbox.SourceChange{StoredRow: r.storedRow()}
 	}
 	report.Cursors = make([]outbox.Cursor, r.count())
 	for i := range report.Cursors {

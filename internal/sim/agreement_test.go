@@ -57,7 +57,8 @@ func (w *world) checkAgreement() {
 			t.checkUnsentRows()
 			if first == nil {
 				first = t
-			} else if w.seen["screens compared"]++; !a.lostRows {
+			} else if !a.lostRows {
+				w.seen["screens compared"]++
 				wantSameRows("tabs agree", first, first.certainRows(), t, t.certainRows())
 			}
 		}

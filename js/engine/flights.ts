@@ -82,7 +82,9 @@ export class Flights {
     if (!failed && !results.some((result) => result.failed)) this.#numbered.forget(id)
     const reply = new Message().problem(failed?.problem).put(results.length)
     for (const result of results) {
-      reply.problem(result.failed?.problem).storedRow(result.key, result.row, versionOf(route, result.row))
+      reply
+        .problem(result.failed?.problem)
+        .storedRow(result.key, result.row, versionOf(route, result.row), result.partial)
     }
     this.#air.delete(number)
     this.#engine.command('land').put(number).append(reply)

@@ -106,9 +106,9 @@ export class Message {
     return this.put(draft.bytes, draft.inPayload ?? 0).list(draft.mentions)
   }
 
-  storedRow(key: Key | undefined, row: Row | undefined, version: unknown): this {
+  storedRow(key: Key | undefined, row: Row | undefined, version: unknown, partial = false): this {
     this.put(key === undefined ? '' : encode(key)).value(row)
-    return this.put(`${version instanceof Date ? +version : (version ?? '')}`, volatile.has(row as Row))
+    return this.put(`${version instanceof Date ? +version : (version ?? '')}`, volatile.has(row as Row), partial)
   }
 
   problem(problem: Problem | undefined): this {

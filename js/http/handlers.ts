@@ -7,6 +7,7 @@ import { Judge, type Outcome } from './outcome.js'
 import type { Failed } from './problem.js'
 import { keyOf, type Target } from './reply.js'
 import { createRequest } from './request.js'
+import { fitReply } from './stored-row.js'
 import { type Sender, Traffic } from './traffic.js'
 
 export type Write = BatchWrite<Row, Key>
@@ -24,6 +25,8 @@ export interface Call extends Sender, Pick<Flight, 'attempt' | 'metadata'>, Pick
 /** How one write ended. A delivered one may have the row that the server stored. */
 export interface Result extends Outcome {
   key?: Key
+  /** The row lacks some of the fields, and is to be laid over the write. */
+  partial?: boolean
 }
 
 /** How a call ended: it failed as a whole, or has a Result for each write. With neither, all are delivered. */
@@ -53,8 +56,10 @@ function targetOf({ getKey }: Route, { op, key, row, original, changes }: Write)
   return { key, getKey, isDelete: op === 'delete', written: { ...original, ...changes, ...row } }
 }
 
-function resultOf(route: Route, { failed, row }: Outcome): Result {
-  return row ? { key: keyOf(route, row), row: serverRow(row) } : { failed }
+function resultOf(target: Target, { failed, row }: Outcome): Result {
+  if (!row) return { failed }
+  const fitted = fitReply(row, target.written ?? {}, target.key)
+  return { key: keyOf(target, row), row: serverRow(fitted.row), partial: fitted.partial }
 }
 
 export async function sendWrites(route: Route, writes: Write[], call: Call): Promise<Sent> {
@@ -63,12 +68,14 @@ export async function sendWrites(route: Route, writes: Write[], call: Call): Pro
   if (route.onBatch) {
     const outcome = await judge.batch(() => route.onBatch?.(writes, flight), targets)
     if (!Array.isArray(outcome)) return { failed: outcome.failed, results: [] }
-    return { results: outcome.map((item) => resultOf(route, item)) }
+    return { results: outcome.map((item, at) => resultOf(targets[at] as Target, item)) }
   }
   const { id: _, op, ...write } = writes[0] as Write
   const handler = route[HANDLER[op]] as (write: object) => unknown
   const outcome = await judge.single(() => handler({ ...write, ...flight }), targets)
-  return outcome.failed ? { failed: outcome.failed, results: [] } : { results: [resultOf(route, outcome)] }
+  return outcome.failed
+    ? { failed: outcome.failed, results: [] }
+    : { results: [resultOf(targets[0] as Target, outcome)] }
 }
 
 /** A reply that has a key and repeats the payload is what the action made, whatever its other fields. */

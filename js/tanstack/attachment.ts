@@ -203,7 +203,7 @@ export class Attachment implements SourceListener {
     )
     for (const [key, change] of rows) {
       const row = change.row && this.#keep(change.row)
-      message.storedRow(key, row, versionOf(this.#route, row)).put(!!change.partial)
+      message.storedRow(key, row, versionOf(this.#route, row), change.partial)
     }
     message.put(cursors.size)
     for (const [key, value] of cursors) message.put(key).value(storable(value))

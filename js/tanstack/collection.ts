@@ -3,13 +3,17 @@ import { invalid } from '../errors.js'
 import { HANDLER, type Route } from '../http/handlers.js'
 import { check, HANDLERS } from '../options.js'
 import type { CollectionHandlers } from '../types.js'
-import type { Config } from './adapter.js'
+import { type Config, isQuery } from './adapter.js'
 
 /** Checks the arguments of collectionOptions. */
 export function routeOf(source: Config, handlers: CollectionHandlers): Route {
   if (typeof source?.id !== 'string' || !source.id || !source.sync || !source.getKey) {
     throw invalid('collectionOptions needs collection options with an id.')
   }
+  // Other kinds of source come with handlers of their own, which are not the app's to take away.
+  const leftOn = isQuery(source.utils) && Object.values(HANDLER).find((name) => source[name])
+  if (leftOn)
+    throw invalid(`The source has its own ${leftOn}, which the Outbox would not run. Move it to collectionOptions.`)
   check('collectionOptions', HANDLERS, handlers)
   if (handlers?.onBatch && (handlers.onInsert || handlers.onUpdate || handlers.onDelete)) {
     throw invalid('collectionOptions takes onBatch or onInsert, onUpdate and onDelete, not both.')

@@ -187,22 +187,23 @@ async function refetch(utils: Target['utils']): Promise<void> {
 /** Puts delivered writes into the synced rows, so that they stay when TanStack drops its optimistic ones. */
 async function land({ utils, params }: Target, mutations: PendingMutation[], results: Result[]): Promise<void> {
   const rows = new Map<Key, Row | undefined>()
-  let guessed = false
+  let unconfirmed = false
   mutations.forEach(({ type, key, modified }, at) => {
     const result = results[at] ?? {}
     if (result.failed) return
     const stored = type === 'insert' || (type === 'update' && result.key === key) ? result.row : undefined
-    rows.set(stored ? (result.key as Key) : key, type === 'delete' ? undefined : (stored ?? withoutVirtual(modified)))
-    guessed ||= !stored
+    const row = stored && !result.partial ? stored : { ...withoutVirtual(modified), ...stored }
+    rows.set(stored ? (result.key as Key) : key, type === 'delete' ? undefined : row)
+    unconfirmed ||= !stored || !!result.partial
   })
   if (isQuery(utils)) {
     const written = await writeToQuery(utils, params.collection, rows).then(() => true, ignore)
-    if (written && !guessed) return
+    if (written && !unconfirmed) return
   } else {
     publish(
       params,
       Array.from(rows, ([key, value]) => ({ type: value ? 'update' : 'delete', key, value })),
     )
   }
-  if (guessed || isQuery(utils)) await refetch(utils)
+  if (unconfirmed || isQuery(utils)) await refetch(utils)
 }

@@ -340,3 +340,34 @@ test('a tab that slept through a compaction learns how each write ended', async 
   await eventually(sleeper.status).toMatchObject({ pending: 0, inFlight: 0, failed: 1 })
   expect(await sleeper.history('a')).toEqual([milk, pending(milk, { done: true }), { ...milk, done: true }])
 })
+
+for (const enabled of [true, false]) {
+  test(`a reply removes no field and changes no type (enabled: ${enabled})`, async ({ open }) => {
+    const tab = await open(async (enabled) => {
+      const reply = {
+        id: 7,
+        at: '2030-01-02T00:00:00Z',
+        big: '9',
+        note: null,
+        tags: { 0: 'x' },
+        log: [{ at: 5 }, { at: 6 }],
+      }
+      await app.start({ enabled, source: 'manual', handlers: { onInsert: () => reply } })
+    }, enabled)
+    const shown = await tab.evaluate(async () => {
+      const row = {
+        id: 'temp_1',
+        title: 'Tea',
+        at: new Date(0),
+        big: 1n,
+        note: 'x',
+        tags: ['a'],
+        log: [{ at: new Date(0) }],
+      }
+      await todos.insert(row).when('settled')
+      return app.rows()
+    })
+    const log = [{ at: new Date(5) }, { at: new Date(6) }]
+    expect(shown).toEqual([{ id: 7, title: 'Tea', at: new Date('2030-01-02'), big: 9n, note: null, tags: ['a'], log }])
+  })
+}

@@ -1,9 +1,6 @@
 // The tests that fail today on a wrapped collection, by title, with what they see. They are expected to fail, so
 // mending a fault turns the suite red until its line is deleted. ROWS_STRICT=1 shows their failures in full.
 export const KNOWN_FAULTS = {
-  'an insert keeps its fields when the reply has only the key': 'the reply replaces the row',
-  'an update keeps the fields that the reply lacks': 'the reply replaces the row',
-  'a Date that the query parsed stays a Date after an edit': 'it becomes a string',
   'a late reply does not bring back a row whose delete was pushed': 'the row is back',
   'a refetch does not double a temp-id insert whose reply is slow': 'two rows',
   'a refetch does not double a temp-id insert whose reply is lost': 'two rows',
@@ -30,9 +27,6 @@ export const KNOWN_FAULTS = {
   'an unsent delete hides a hydrated row after a reload': 'the row shows',
   'a localStorage collection shows its rows': 'no rows',
   'one descriptor serves two DbClients': 'the second throws',
-  "a query source's own onUpdate is refused by name": 'it is accepted',
-
-  'discards do not grow the store without end': 'every discard is remembered',
 
   'same as unwrapped: limits': 'a stored row that the server removed stays',
   'same as unwrapped: offsets': 'a stored row that the server removed stays',

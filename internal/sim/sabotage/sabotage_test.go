@@ -28,7 +28,7 @@ func TestSimulationNotices(t *testing.T) {
 		},
 		{
 			"a discard that leaves no Receipt", "ledger/mend.go",
-			"l.Receipts[member.ID] = member.Failure", "",
+			"l.keepReceipt(model.Receipt{ID: member.ID, Failure: member.Failure, At: seq})", "",
 			"no falsehood",
 		},
 		{

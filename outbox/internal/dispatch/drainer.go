@@ -63,6 +63,9 @@ type backlogged struct {
 	work    int       // a Flight counts 1, and each Entry folded into it an eighth
 }
 
+// isCurrent tells whether the Drainer has not been stopped.
+func (d *drainer) isCurrent() bool { return d.Drainer == d }
+
 func (d *drainer) stop() {
 	for _, r := range d.air {
 		r.alarm.Clear()

@@ -24,11 +24,11 @@ func (op *Damage) apply(l *Ledger, h *wire.Header) {
 	var id wire.ID
 	binary.BigEndian.PutUint64(id[:], op.At.Seq)
 	binary.BigEndian.PutUint64(id[8:], uint64(op.At.Page))
-	if l.Entries[id] != nil || l.Receipts[id] != nil {
+	if l.Entries[id] != nil || l.Receipts.Of(id) != nil {
 		return
 	}
 	l.lastOrder++
-	l.DamagedAt = h.Seq
+	l.UnknownAt = h.Seq
 	e := &Entry{ID: id, CreatedAt: h.Time, Order: l.lastOrder, Failure: damageFailure, failedAt: h.Seq, Group: id}
 	l.add(e)
 	l.markFailed(e)

@@ -22,7 +22,7 @@ type Ledger struct {
 	Entries  map[wire.ID]*Entry
 	Flights  map[wire.ID]*Flight
 	Batches  map[wire.ID][]*Flight
-	Receipts map[wire.ID]*model.Failure
+	Receipts model.Receipts
 	aliases  model.Aliases
 	index    queues.Index[Entry]
 	// Mentions and collections are indexed only once a delete, an action, a failure or an alias asks for them.
@@ -44,7 +44,7 @@ type globals struct {
 	LeaderVersion uint64
 	Version       uint64
 	lastOrder     uint64
-	DamagedAt     uint64 // the Seq at which a damaged record was last reported
+	UnknownAt     uint64 // the latest Seq at which an Entry may have gone undelivered, with no Receipt to say so
 	Blocked       model.Blocked
 	Paused        bool // the leader sends only probes, because of an outage
 }
@@ -54,7 +54,6 @@ func New(values model.Values, shownVersion uint64) *Ledger {
 		Entries:      map[wire.ID]*Entry{},
 		Flights:      map[wire.ID]*Flight{},
 		Batches:      map[wire.ID][]*Flight{},
-		Receipts:     map[wire.ID]*model.Failure{},
 		index:        queues.Index[Entry]{},
 		values:       values,
 		shownVersion: shownVersion,

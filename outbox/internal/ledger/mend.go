@@ -130,18 +130,22 @@ func (op *Discard) apply(l *Ledger, h *wire.Header) {
 		} else if e.Queued {
 			l.fail(h, casualty{entry: e, failure: discardedFailure})
 		}
-		l.drop(e)
+		l.drop(e, h.Seq)
 	}
 }
 
 // drop forgets a failed Entry, but for its Receipt.
-func (l *Ledger) drop(e *Entry) {
+func (l *Ledger) drop(e *Entry, seq uint64) {
 	members := []*Entry{e}
 	if e.Flight != nil {
 		members = e.Flight.Members // a part of a sealed Flight could not fly under its id
 	}
 	for _, member := range members {
-		l.Receipts[member.ID] = member.Failure
+		l.keepReceipt(model.Receipt{ID: member.ID, Failure: member.Failure, At: seq})
 		l.remove(member)
 	}
+}
+
+func (l *Ledger) keepReceipt(receipt model.Receipt) {
+	l.UnknownAt = max(l.UnknownAt, l.Receipts.Add(receipt))
 }

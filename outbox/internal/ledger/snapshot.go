@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"cmp"
+
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
 )
@@ -10,8 +12,8 @@ func (l *Ledger) Snapshot() (start wire.Operation, ops []wire.Operation) {
 	for _, e := range l.Sorted() {
 		ops = append(ops, &restoreEntry{e})
 	}
-	for _, id := range model.SortedKeys(l.Receipts, CompareIDs) {
-		ops = append(ops, &restoreReceipt{*id, l.Receipts[*id]})
+	for _, receipt := range l.Receipts.All() {
+		ops = append(ops, &restoreReceipt{receipt})
 	}
 	for _, alias := range l.aliases.All() {
 		ops = append(ops, &restoreAlias{alias})
@@ -20,7 +22,7 @@ func (l *Ledger) Snapshot() (start wire.Operation, ops []wire.Operation) {
 }
 
 // Size is roughly what a snapshot holds, in small rows.
-func (l *Ledger) Size() int { return l.weight + len(l.Receipts) + len(l.aliases.All()) }
+func (l *Ledger) Size() int { return l.weight + len(l.Receipts.All()) + len(l.aliases.All()) }
 
 type restoreGlobals struct{ globals }
 
@@ -30,14 +32,18 @@ func (op *restoreGlobals) Code(c *wire.Codec) {
 	c.Uint(&op.LeaderVersion)
 	c.Uint(&op.Version)
 	c.Uint(&op.lastOrder)
-	c.Uint(&op.DamagedAt)
+	c.Uint(&op.UnknownAt)
 	wire.Number(c, &op.Blocked, uint64(model.BlockedUnauthorized))
 	if c.Format > 1 {
 		c.Flags(&op.Paused)
 	}
 }
 
-func (op *restoreGlobals) apply(l *Ledger, _ *wire.Header) { l.globals = op.globals }
+func (op *restoreGlobals) apply(l *Ledger, _ *wire.Header) {
+	unknownAt := max(l.UnknownAt, op.UnknownAt) // an earlier page of format 1 may have had too many Receipts
+	l.globals = op.globals
+	l.UnknownAt = unknownAt
+}
 
 // restoreEntry holds an Entry with its state. Each member of a Flight describes
 // the Flight, so that no page needs another.
@@ -120,18 +126,12 @@ func (op *restoreEntry) apply(l *Ledger, h *wire.Header) {
 	}
 }
 
-type restoreReceipt struct {
-	id      wire.ID
-	failure *model.Failure
-}
+type restoreReceipt struct{ model.Receipt }
 
-func (op *restoreReceipt) Code(c *wire.Codec) {
-	c.ID(&op.id)
-	model.CodeFailure(c, &op.failure)
-	c.Broken = c.Broken || op.failure == nil
+func (op *restoreReceipt) apply(l *Ledger, h *wire.Header) {
+	op.At = cmp.Or(op.At, h.Seq) // format 1 does not say
+	l.keepReceipt(op.Receipt)
 }
-
-func (op *restoreReceipt) apply(l *Ledger, _ *wire.Header) { l.Receipts[op.id] = op.failure }
 
 type restoreAlias struct{ model.Alias }
 

@@ -122,13 +122,15 @@ type StoredRow struct {
 	Version string
 	// Volatile marks a row that would not survive the store. It is only shown.
 	Volatile bool
+	// Partial says that Row holds only some fields.
+	Partial bool
 }
 
 func (r *StoredRow) Code(c *wire.Codec) {
 	c.String(&r.Key)
 	c.Value(&r.Row)
 	c.String(&r.Version)
-	c.Flags(&r.Volatile)
+	c.Flags(&r.Volatile, &r.Partial)
 }
 
 // Values does the few things that need to look inside a [Value].

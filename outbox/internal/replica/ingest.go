@@ -16,11 +16,7 @@ type Cursor struct {
 }
 
 // A SourceChange is what a source says of one row.
-type SourceChange struct {
-	model.StoredRow
-	// Partial says that Row holds only some fields.
-	Partial bool
-}
+type SourceChange struct{ model.StoredRow }
 
 // A Report is one commit of a source. It has at most one SourceChange for a key.
 type Report struct {
@@ -250,6 +246,7 @@ func (r *Replica) news(tb *table, report Report, op *sourceCommit) (news []model
 		}
 		switch {
 		case known == nil || known.Row == nil:
+			change.Partial = false // there is nothing to lay it over
 			// The delete of an unknown row is kept too: an older change to it may be in the log.
 			if change.Row != nil || known == nil {
 				news = append(news, change.StoredRow)
@@ -259,6 +256,7 @@ func (r *Replica) news(tb *table, report Report, op *sourceCommit) (news []model
 		default:
 			if change.Partial {
 				change.Row = r.Values.Merge([]wire.Value{known.Row, change.Row})
+				change.Partial = false
 				change.Volatile, change.Version = change.Volatile || known.Volatile, cmp.Or(change.Version, known.Version)
 			}
 			rivals, ours, theirs = append(rivals, change.StoredRow), append(ours, known.Row), append(theirs, change.Row)

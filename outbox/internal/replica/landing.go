@@ -16,15 +16,19 @@ func (r *Replica) Delivered(f *ledger.Flight, reply model.StoredRow, h *wire.Hea
 			return
 		}
 	}
+	usable := h.Version == r.Version && (!reply.Volatile || h.Own)
 	switch {
 	case head.IsAction():
 		for _, effect := range head.Shown {
 			r.landUnconfirmed(effect, f, h)
 		}
-	case reply.Row == nil || h.Version != r.Version || reply.Volatile && !h.Own:
+	case reply.Row == nil || reply.Partial || !usable:
 		write := ledger.FoldWrites(f.Members, r.Values, func(e *ledger.Entry) []model.Write { return e.Shown })
 		if reply.Row != nil && reply.Key != write.Key {
 			write.Key, write.Value = reply.Key, r.Values.Rekey(write.Value, []model.Alias{{Old: write.Key, New: reply.Key}})
+		}
+		if reply.Partial && usable && !reply.Volatile {
+			write.Value = r.Values.Merge([]wire.Value{write.Value, reply.Row})
 		}
 		r.landUnconfirmed(write, f, h)
 	default:
@@ -42,7 +46,7 @@ func (r *Replica) Delivered(f *ledger.Flight, reply model.StoredRow, h *wire.Hea
 	}
 }
 
-// landUnconfirmed lands a write for which the server returned no row.
+// landUnconfirmed lands a write for which the server returned no row, or only a part of one.
 func (r *Replica) landUnconfirmed(write model.Write, f *ledger.Flight, h *wire.Header) {
 	r.StaleSourcesOf([]model.Write{write})
 	tb := r.tables.table(write.Collection)

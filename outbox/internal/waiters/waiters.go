@@ -163,7 +163,7 @@ func (w *Waiters) Saved(seq uint64) {
 
 // RecoverSending looks in a ledger that came from a snapshot for the writes of a commit whose answer was lost.
 func (w *Waiters) RecoverSending(basis uint64) {
-	known := func(e *ledger.Entry) bool { return w.ledger.Entries[e.ID] != nil || w.ledger.Receipts[e.ID] != nil }
+	known := func(e *ledger.Entry) bool { return w.ledger.Entries[e.ID] != nil || w.ledger.Receipts.Of(e.ID) != nil }
 	if !slices.ContainsFunc(w.Sending, func(s *submission) bool { return slices.ContainsFunc(s.entries, known) }) {
 		return
 	}
@@ -205,15 +205,15 @@ func (w *Waiters) awaited() (ids []wire.ID) {
 }
 
 // ResolveFromLedger ends the waits whose end a snapshot skipped. An Entry that
-// is gone with no Receipt was delivered, unless damage could have taken it.
+// is gone with no Receipt was delivered, unless damage could have taken it, or its Receipt has been forgotten.
 func (w *Waiters) ResolveFromLedger(damaged bool) {
 	for _, id := range w.awaited() {
-		e, receipt := w.ledger.Entries[id], w.ledger.Receipts[id]
+		e, receipt := w.ledger.Entries[id], w.ledger.Receipts.Of(id)
 		switch {
 		case e != nil && e.Queued:
 		case e != nil:
 			w.Resolve(id, e.Failure)
-		case receipt == nil && (damaged || w.ledger.DamagedAt > w.waiting[id].savedAt):
+		case receipt == nil && (damaged || w.ledger.UnknownAt > w.waiting[id].savedAt):
 			w.Resolve(id, LostFailure)
 		default:
 			w.Resolve(id, receipt)

@@ -66,7 +66,7 @@ const OPERATIONS = {
   13: all(uint, uint),
   14: all(uint, id, uint, uint, uint, uint, blocked, since2(flags)),
   15: all(entry, uint, uint, uint, failure, ifNotZero(id), since2(uint, uint, uint, uint), optional(flight)),
-  16: all(id, failure),
+  16: all(id, failure, since2(uint)),
   17: all(json, json),
   18: all(json, list(confirmed), confirmed, cursors, flags),
 }
