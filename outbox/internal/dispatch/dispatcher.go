@@ -9,7 +9,7 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
 )
 
-// Env is what a dispatcher is given. It only reads the ledger: all that it decides goes through the log.
+// Env is what a Dispatcher is given. It only reads the ledger: all that it decides goes through the log.
 type Env struct {
 	Ledger *ledger.Ledger
 	Values model.Values
@@ -24,7 +24,7 @@ type Env struct {
 	ConfirmedRow func(model.RowID) wire.Value
 	// MayStart tells whether the tab is awake and its user the current one, with no reset on its way.
 	MayStart func() bool
-	// LastRead says how fresh the ledger is, and read asks for another read.
+	// LastRead says how fresh the ledger is, and Read asks for another read.
 	LastRead func() ReadState
 	Read     func()
 }
@@ -49,7 +49,7 @@ type Dispatcher struct {
 	out              output
 }
 
-// An output is what a dispatcher has for the app to do.
+// An output is what a Dispatcher has for the app to do.
 type output struct {
 	Aborted  []uint64
 	Requests []Request

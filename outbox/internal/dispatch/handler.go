@@ -13,7 +13,7 @@ type Handler struct {
 	Insert, Update, Delete bool
 	// BatchSize, if set, sends any write of the collection in batches.
 	BatchSize int
-	// Checks says that the collection's [Update.Checks] are answered.
+	// Checks says that the collection's Checks are answered.
 	Checks bool
 }
 

@@ -19,7 +19,7 @@ const (
 type Plan struct {
 	drainer *drainer
 	First   []wire.Operation
-	backlog int // how many of the Drainer's waiting operations are in first
+	backlog int // how many of the Drainer's waiting operations are in First
 	// departures go last, after the writes that they may name.
 	departures []departure
 }
@@ -31,6 +31,7 @@ type departure struct {
 	probe bool
 }
 
+// Plan chooses what the next commit settles and launches. [Plan.Conclude] must follow.
 func (d *drainer) Plan() *Plan {
 	p := &Plan{drainer: d}
 	if !d.Confirmed {

@@ -35,6 +35,7 @@ type request struct {
 	findings []judge.Finding
 }
 
+// Land takes a handler's reply. It ignores a second one, and one to a request that was aborted.
 func (d *drainer) Land(number uint64, reply Reply) {
 	at := slices.IndexFunc(d.air, func(r *request) bool { return r.number == number })
 	if at < 0 || d.air[at].reply != nil {
@@ -210,7 +211,7 @@ func (d *drainer) newSettle() *ledger.Settle {
 func (d *drainer) settle(r *request, judgements []judge.Judgement) {
 	op := &ledger.Settle{Answered: r.batch && r.reply.Problem == nil}
 	var waiting waitingFlights
-	work, held, heard := 0, 0, false
+	work, held, serverAnswered := 0, 0, false
 	for i, id := range r.flights {
 		f := d.pendingFlight(id)
 		if f == nil {
@@ -227,7 +228,7 @@ func (d *drainer) settle(r *request, judgements []judge.Judgement) {
 		default:
 			delete(d.backOffs, id)
 		}
-		heard = heard || said.Problem == nil || said.Problem.Status != 0
+		serverAnswered = serverAnswered || said.Problem == nil || said.Problem.Status != 0
 		op.Results = append(op.Results, resultOf(f, o, said))
 		work += 1 + len(f.Members)/8
 	}
@@ -240,11 +241,11 @@ func (d *drainer) settle(r *request, judgements []judge.Judgement) {
 		d.countFailure(first, waiting.last, first.Failing || waiting.isFailing(), waiting.retryAfter)
 	default:
 		d.countSuccess(first)
-		if heard {
+		if serverAnswered {
 			d.retrySuspects(r.number)
 		}
 	}
-	op.Paused, op.Unreached = d.breaker.isOpen(), held > 0 && !heard
+	op.Paused, op.Unreached = d.breaker.isOpen(), held > 0 && !serverAnswered
 	d.backlog = append(d.backlog, backlogged{op, r.flights, work})
 }
 

@@ -17,7 +17,7 @@ type Request struct {
 	Batch   bool
 	// Flights holds one Flight, unless Batch is set.
 	Flights []FlightView
-	// Refused gathers [Problem.Refused] from the tries that were partly applied. A server
+	// Refused gathers [model.Problem.Refused] from the tries that were partly applied. A server
 	// replays a refusal, so such a request needs a new key for each time that it is listed.
 	Refused []int
 }

@@ -8,7 +8,7 @@ import (
 
 // A Doorbell carries hints between the tabs of one name. It may drop them.
 type Doorbell interface {
-	Listen(heard func(message []byte)) (stop func())
+	Listen(receive func(message []byte)) (stop func())
 	Ring(message []byte)
 }
 
@@ -16,7 +16,7 @@ type messageKind uint8
 
 const (
 	messageLook    messageKind = iota // the log has grown
-	messageClaimed                    // a user has become the current one; heard by all users
+	messageClaimed                    // a user has become the current one; for the tabs of all users
 	messageAsk                        // does the leader live? It may lack the sender's handlers
 	messageAnswer
 	messageYield // the leader invites a tab to take the lock

@@ -27,7 +27,7 @@ type Lock interface {
 	Request(steal bool, changed func(held bool)) (release func())
 }
 
-// Env is what an election is given.
+// Env is what an Election is given.
 type Env struct {
 	Lock       Lock
 	Doorbell   Doorbell
@@ -42,7 +42,7 @@ type Env struct {
 // An Election is one tab's part in deciding who leads. The lock only says who should try:
 // the log says who does, since each term's operations are skipped once a later term has begun.
 //
-// Invariant: the dispatcher has a Drainer only while the lease is held.
+// Invariant: the Dispatcher has a Drainer only while the lease is held.
 type Election struct {
 	Env
 	lease lease
@@ -53,7 +53,7 @@ type Election struct {
 	steals    int    // made or suffered since an Entry last ended
 	outranked uint64 // the term at which this tab last stole from an older version
 
-	// leader is the leader's latest answer, and leaderChanges counts how often its handlers have differed.
+	// leader is the leader's latest answer, and LeaderChanges counts how often its handlers have differed.
 	leader        message
 	LeaderChanges uint64
 	stopListening func()

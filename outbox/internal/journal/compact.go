@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// quietTime is how long the log must rest before it is compacted, so that
+	// quietTime is how long the log must stay unchanged before it is compacted, so that
 	// other tabs have read to its end and need not start again from the snapshot.
 	quietTime = 2 * time.Second
 	// Garbage is counted in records and small rows. A compaction rewrites what
@@ -22,11 +22,11 @@ const (
 
 // upkeep is what a tab knows of the room that the log takes.
 type upkeep struct {
-	garbage  int
-	overdue  bool           // compact at the next quiet time, however little garbage there is
-	cached   []wire.Address // the records that hold only Replica
-	quiet    timer.Alarm
-	restedAt uint64 // the position at which the log was last found quiet
+	garbage int
+	overdue bool           // compact at the next quiet time, however little garbage there is
+	cached  []wire.Address // the records that hold only Replica
+	quiet   timer.Alarm
+	quietAt uint64 // the position at which the log was last found quiet
 }
 
 func (u *upkeep) count(at wire.Address, cache bool) {
@@ -59,12 +59,12 @@ func (j *Journal) HoldsCache() bool { return len(j.upkeep.cached) > 0 }
 func (j *Journal) IsDueForCompaction(live int, onlyIfBloated bool) bool {
 	u := &j.upkeep
 	worthIt := !onlyIfBloated && (u.overdue || u.garbage >= max(leastGarbage, live/4))
-	if u.garbage >= max(leastBusyGarbage, 4*live) || worthIt && u.restedAt == j.Position {
+	if u.garbage >= max(leastBusyGarbage, 4*live) || worthIt && u.quietAt == j.Position {
 		return true
 	}
 	if worthIt && !u.quiet.IsSet() {
 		position := j.Position
-		j.Timers.Set(&u.quiet, quietTime, func() { u.restedAt = position })
+		j.Timers.Set(&u.quiet, quietTime, func() { u.quietAt = position })
 	}
 	return false
 }
@@ -74,7 +74,7 @@ type Snapshot struct {
 	Header wire.Header
 	// Start opens every page, so that no page needs another.
 	Start wire.Operation
-	// Entries restore the ledger. Each of rows is a page of Replica.
+	// Entries restore the ledger. Each of Rows is a page of Replica.
 	Entries, Rows []wire.Operation
 }
 

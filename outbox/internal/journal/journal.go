@@ -15,8 +15,8 @@ const longestPause = 5 * time.Second
 
 // A Journal is one tab's access to the log. It knows how far the tab has read, and nothing of what records mean.
 //
-// Invariants: one call runs at a time, and each ends, with its done called once on the loop.
-// position only grows, except through rewind. Nothing is written while mustRead is set.
+// Invariants: each call ends, with its done called once on the loop. Position only grows, except through Rewind.
+// The caller sees to it that a call begins only while IsFree, and that nothing is written while IsBehind.
 type Journal struct {
 	Store  Store
 	Timers *timer.Timers

@@ -14,6 +14,7 @@ const (
 	lostCall = 42 * time.Second
 )
 
+// ErrNoAnswer ends a call that the watchdog has given up.
 var ErrNoAnswer = Because(ErrUnsure, "it took too long")
 
 // A watchdog sees to it that every store call ends.

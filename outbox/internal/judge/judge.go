@@ -31,7 +31,7 @@ type Try struct {
 
 	// WantsSignOfLife says that a Check would show whether a 500 is the whole server's.
 	WantsSignOfLife bool
-	// CanCheck says that the handler's collection can be read, and finding is what a Check found.
+	// CanCheck says that the handler's collection can be read, and Finding is what a Check found.
 	CanCheck    bool
 	Finding     Finding
 	BlindChecks int // earlier Checks that found out nothing
@@ -59,7 +59,7 @@ type Judgement struct {
 	Failure  *model.Failure
 }
 
-// Decide decides what a try means. No other code does.
+// Decide says what a try means. No other Go code does.
 func Decide(t Try) Judgement {
 	p := t.Problem
 	if p == nil {

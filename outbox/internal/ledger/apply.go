@@ -5,7 +5,7 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
 )
 
-// A Operation is checked against the ledger as it is applied, and is skipped if it no longer fits.
+// An Operation is checked against the ledger as it is applied, and is skipped if it no longer fits.
 type Operation interface {
 	wire.Operation
 	apply(l *Ledger, h *wire.Header)
@@ -22,26 +22,26 @@ type Event struct {
 	Aliases []model.Alias
 }
 
-// An eventKind says which of an event's fields are set.
+// An eventKind says which of an Event's fields are set.
 type eventKind uint8
 
 // The kinds of event.
 const (
-	EventJoined       eventKind = iota // entry has entered its queues
-	EventLeft                          // entry has left its queues
-	EventSteppedAside                  // entry no longer holds up some of those behind it
-	EventReopened                      // entry is still queued, and its Flight has been unsealed
-	EventMoved                         // keys or values in entry have changed, and its Writes were shown as before
-	EventAltered                       // anything else about entry has changed
-	EventSettled                       // entry has been delivered, or has failed with failure
-	EventForcedOut                     // entry has been discarded, although the server may have it
-	EventDelivered                     // flight has been delivered, and the server gave reply
-	EventAliased                       // the server has given aliases
+	EventJoined       eventKind = iota // Entry has entered its queues
+	EventLeft                          // Entry has left its queues
+	EventSteppedAside                  // Entry no longer holds up some of those behind it
+	EventReopened                      // Entry is still queued, and its Flight has been unsealed
+	EventMoved                         // keys or values in Entry have changed; Before is what it showed until now
+	EventAltered                       // anything else about Entry has changed
+	EventSettled                       // Entry has been delivered, or has failed with Failure
+	EventForcedOut                     // Entry has been discarded, although the server may have it
+	EventDelivered                     // Flight has been delivered, and the server gave Reply
+	EventAliased                       // the server has given Aliases
 	EventFlushed                       // a tab wants every back-off ended
 	EventReached                       // a probe got through, although the device claims to be offline
 	EventUnreached                     // a request got no answer
 	EventUpgraded                      // the store's data version has risen
-	EventDamaged                       // entry now stands for a damaged record
+	EventDamaged                       // Entry now stands for a damaged record
 )
 
 // Apply takes one operation of a record, and returns what it did. The events hold until the next call.

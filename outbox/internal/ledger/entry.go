@@ -9,8 +9,8 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
 )
 
-// An Entry is a stored Draft. It is either queued, or has failed and has failedAt, failure and group.
-// Its order is unique, and changes only when a retry puts it at the tail.
+// An Entry is a stored Draft. It is either queued, or has failed and has failedAt, Failure and Group.
+// Its Order is unique, and changes only when a retry puts it at the tail.
 type Entry struct {
 	model.Draft
 	ID        wire.ID
@@ -19,8 +19,8 @@ type Entry struct {
 	Edited    original
 
 	Order    uint64
-	Attempts int
-	Tries    int
+	Attempts int // refusals
+	Tries    int // requests
 	// OvertookAt is set once it has been refused ahead of its turn: the order of that Flight's last member.
 	OvertookAt uint64
 	Failure    *model.Failure // the last one; the Entry has failed only if failedAt is set
@@ -62,7 +62,7 @@ type Flight struct {
 	// Failing says that its trouble is its own, so that others need not wait for it.
 	Failing   bool
 	NextTryAt int64
-	Refused   []int // see [Request.Refused]
+	Refused   []int // see Refused in dispatch.Request
 }
 
 // Op returns what the members fold to, or [fold.Nothing] for an action.

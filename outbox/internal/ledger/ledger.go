@@ -8,15 +8,16 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
 )
 
-// A Ledger is what the log adds up to, apart from the Replica. Only apply changes it, and
-// what is queued, sealed or failed depends on the log alone, so it is the same in every tab that has read as far.
+// A Ledger is what the log adds up to, apart from the Replica. What is queued, sealed or failed depends on
+// the log alone, so it is the same in every tab that has read as far. Originals and the index of mentions
+// are each tab's own, and also change outside Apply.
 //
 // Invariants:
 //   - each Entry is queued or failed, and is in exactly the queues that slots or failedSlots visit;
-//   - a Flight is in flights exactly while its members point to it, and a batch's Flights are all there;
+//   - a Flight is in Flights exactly while its members point to it, and a batch's Flights are all there;
 //   - only a queued Flight flies, and only within the term that launched it;
-//   - an id is never in both entries and receipts;
-//   - queued, flying, failed, barriers and weight equal a count over entries.
+//   - an id is never in both Entries and Receipts, given that none is enqueued twice;
+//   - Queued, Flying, Failed, barriers and weight equal a count over Entries.
 type Ledger struct {
 	globals
 	Entries  map[wire.ID]*Entry
@@ -28,7 +29,7 @@ type Ledger struct {
 	// Mentions and collections are indexed only once a delete, an action, a failure or an alias asks for them.
 	MentionsIndexed bool
 
-	Queued, Flying, Failed int // Entries; queued includes flying
+	Queued, Flying, Failed int // Entries; Queued includes Flying
 	barriers               int // queued Entries for which isBarrier holds
 	weight                 int
 	format                 uint64 // the latest in the log
@@ -61,7 +62,7 @@ func New(values model.Values, shownVersion uint64) *Ledger {
 	}
 }
 
-// Restart empties the ledger, and returns one that holds what it did.
+// Restart empties the ledger, and returns one with its former contents.
 func (l *Ledger) Restart() *Ledger {
 	old := *l
 	*l = *New(l.values, l.shownVersion)

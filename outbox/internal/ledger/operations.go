@@ -60,7 +60,7 @@ func (*Lead) apply(l *Ledger, h *wire.Header) {
 	}
 }
 
-// A Seal names a Flight. members is empty if it was sealed before.
+// A Seal names a Flight. Members is empty if it was sealed before.
 type Seal struct {
 	ID       wire.ID
 	Members  []wire.ID
@@ -77,7 +77,7 @@ type Launch struct {
 	Batch wire.ID
 	// Ahead only seals, which any tab may do, so that the leader can fly with no commit.
 	Ahead    bool
-	Accepted bool
+	Accepted bool // set by applying it
 }
 
 func (op *Launch) Code(c *wire.Codec) {

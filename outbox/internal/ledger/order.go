@@ -16,7 +16,7 @@ func (e *Entry) IsNumbered() bool {
 // isBarrier tells whether the Entry is an action that may touch more rows than it shows.
 func (e *Entry) isBarrier() bool { return e.IsAction() && e.Lane == "" }
 
-// slots visits the queues that a pending Entry is in.
+// slots visits the queues that a queued Entry is in.
 func (l *Ledger) slots(e *Entry, visit func(queues.Slot, *Entry, int)) {
 	if !e.hasRowLane() {
 		visit(e.lane(), e, 0)

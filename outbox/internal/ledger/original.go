@@ -14,8 +14,8 @@ import (
 type original struct {
 	Row     wire.Value
 	seenAt  uint64 // how far the writer had read
-	movedAt uint64 // the Seq of the last delivery that row has taken in
-	// shared says that row is that of the edit before, and so is not stored again.
+	movedAt uint64 // the Seq of the last delivery that Row has taken in
+	// shared says that Row is that of the edit before, and so is not stored again.
 	shared bool
 }
 

@@ -7,7 +7,7 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
 )
 
-// These change nothing.
+// The methods in this file change nothing.
 
 // LaneHead returns the first Entry in e's Lane, or nil.
 func (l *Ledger) LaneHead(e *Entry) *Entry { return l.index.First(e.lane()) }

@@ -34,7 +34,7 @@ type EntryView struct {
 	CreatedAt  time.Time
 }
 
-// A Reason says why a pending Entry waits. Each [Blocked] is one too, by its name.
+// A Reason says why a pending Entry waits. Each [model.Blocked] is one too, by its name.
 type Reason string
 
 // The Reasons that concern one Entry.

@@ -82,7 +82,7 @@ func (li *Listing) Follow(now Situation) {
 	}
 }
 
-// HasMore tells whether takeSlice has work left.
+// HasMore tells whether TakeSlice has work left.
 func (li *Listing) HasMore() bool { return len(li.stale) > 0 }
 
 // TakeSlice returns some of the news. caughtUp is set the first time that there is no more.

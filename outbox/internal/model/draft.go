@@ -7,7 +7,7 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
 )
 
-// A RowID names an Entity. Key is JSON text, so 1 and "1" differ.
+// A RowID names a row. Key is JSON text, so 1 and "1" differ.
 type RowID struct{ Collection, Key string }
 
 // A Write changes one row.
@@ -58,6 +58,7 @@ func MentionOf(key string) Mention {
 	return Mention(Hash(HashSeed, key[:min(len(key), mentionPrefix)]))
 }
 
+// HashSeed is the sum with which a Hash starts.
 const HashSeed = 14695981039346656037
 
 // Hash is FNV-1a. hash/fnv would allocate twice for each call on this hot path.
@@ -68,6 +69,7 @@ func Hash(sum uint64, text string) uint64 {
 	return sum
 }
 
+// IsTemp tells whether a key is a temp id, which stands in until the server gives the real one.
 func IsTemp(key string) bool { return strings.HasPrefix(key, `"temp_`) }
 
 // chanceDigits is the length up to which a number, a time in milliseconds too, may equal a key by chance.
@@ -131,7 +133,7 @@ func (r *StoredRow) Code(c *wire.Codec) {
 	c.Flags(&r.Volatile)
 }
 
-// Values does the few things that need to look inside a [Value].
+// Values does the few things that need to look inside a [wire.Value].
 type Values interface {
 	// Merge lays top-level fields over each other, last on top, in a new Value.
 	Merge(layers []wire.Value) wire.Value

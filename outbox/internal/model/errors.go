@@ -50,14 +50,14 @@ type Problem struct {
 	Partial bool
 	// Unseen says that the handler may have made several requests, and none was seen. It is not run again unasked.
 	Unseen bool
-	// Refused numbers the handler's requests that got a 4xx; see [Request.Refused].
+	// Refused numbers the handler's requests that got a 4xx; see Refused in dispatch.Request.
 	Refused []int
 }
 
 // A Kind is what a Problem means for its write.
 type Kind string
 
-// The first two keep a write pending.
+// The Kinds. The first two keep a write pending.
 const (
 	KindUnreachable  Kind = "unreachable"
 	KindUnauthorized Kind = "unauthorized"
@@ -70,7 +70,7 @@ const NameUnreachable = "OutboxUnreachable"
 // Blocked says why nothing is being sent.
 type Blocked uint8
 
-// The first three are stored, and keep their numbers.
+// What can block the Outbox. The first three are stored, and keep their numbers.
 const (
 	NotBlocked Blocked = iota
 	BlockedUnreachable
@@ -84,6 +84,7 @@ func (b Blocked) String() string {
 	return [...]string{"", "unreachable", "unauthorized", "offline", "storage", "other-user"}[b]
 }
 
+// CodeFailure reads or writes a Failure that may be nil. It is no [Code].
 func CodeFailure(c *wire.Codec, failure **Failure) {
 	if !c.Present(*failure != nil) {
 		return

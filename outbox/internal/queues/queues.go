@@ -8,7 +8,7 @@ import (
 // A Slot names a queue.
 type Slot uint64
 
-// A Place is an Entry's place in a queue; entry is nil once it has left.
+// A Place is an Entry's place in a queue; Entry is nil once it has left.
 type Place[T any] struct {
 	Order uint64
 	Entry *T

@@ -35,7 +35,7 @@ type Report struct {
 	Cached bool
 	// Pushed says that the source cannot refetch.
 	Pushed bool
-	// AsOf is the [Update.Position] known when the rows were asked for. AskedAt,
+	// AsOf is the Update.Position known when the rows were asked for. AskedAt,
 	// if known, settles the deliveries that the tab had not yet read of.
 	AsOf    uint64
 	AskedAt time.Time

@@ -79,7 +79,7 @@ func (r *Replica) Row(id model.RowID) wire.Value {
 	return nil
 }
 
-// Has tells whether keys lists a row, which may be one that is gone.
+// Has tells whether Keys lists a row, which may be one that is gone.
 func (r *Replica) Has(id model.RowID) bool { return r.confirmed(id) != nil }
 
 // Keys lists a collection's rows, in the same order each time.
@@ -112,7 +112,7 @@ func (r *Replica) confirmedChanged(row model.RowID) {
 	}
 }
 
-// A Operation changes the Replica alone.
+// An Operation changes the Replica alone.
 type Operation interface {
 	wire.Operation
 	applyTo(r *Replica, h *wire.Header)

@@ -72,8 +72,8 @@ func (r *Replica) source(collection string) *source {
 	return nil
 }
 
-// speaking returns a collection's source, if it is attached and may report.
-func (r *Replica) speaking(collection string) *source {
+// reporting returns a collection's source, if it is attached and may report.
+func (r *Replica) reporting(collection string) *source {
 	if s := r.source(collection); s != nil && s.state != sourceStopped {
 		return s
 	}
@@ -92,7 +92,7 @@ func (r *Replica) Detach(collection string) {
 
 // TakeReport takes one commit of a source.
 func (r *Replica) TakeReport(report Report) {
-	s := r.speaking(report.Collection)
+	s := r.reporting(report.Collection)
 	if s == nil {
 		return
 	}
@@ -107,14 +107,14 @@ func (r *Replica) TakeReport(report Report) {
 }
 
 func (r *Replica) SourceReady(collection string) {
-	if s := r.speaking(collection); s != nil {
+	if s := r.reporting(collection); s != nil {
 		s.answered = true
 	}
 }
 
 // SourceFailed has a source refetch or, with restart, start anew, after a back-off.
 func (r *Replica) SourceFailed(collection string, restart bool) {
-	s := r.speaking(collection)
+	s := r.reporting(collection)
 	if s == nil {
 		return
 	}
@@ -126,7 +126,7 @@ func (r *Replica) SourceFailed(collection string, restart bool) {
 }
 
 func (r *Replica) RestartSource(collection string) {
-	if s := r.speaking(collection); s != nil {
+	if s := r.reporting(collection); s != nil {
 		r.stopSource(s)
 	}
 }

@@ -73,7 +73,7 @@ func (r *Replica) HasUnstored() bool {
 // WantsRead tells whether source changes wait for a read to begin.
 func (r *Replica) WantsRead() bool { return len(r.queue.unchecked) > 0 }
 
-// ReadBegan and readEnded frame each read of the log.
+// ReadBegan and ReadEnded frame each read of the log.
 func (r *Replica) ReadBegan() {
 	q := &r.queue
 	q.checking, q.unchecked = append(q.checking, q.unchecked...), nil
@@ -89,7 +89,7 @@ func (r *Replica) ReadEnded(otherUser bool) {
 	q.checking = nil
 }
 
-// Take returns the operations of the next commit, if there are any. It is followed by stored or putBack.
+// Take returns the operations of the next commit, if there are any. It is followed by Stored or PutBack.
 func (r *Replica) Take() (ops []wire.Operation) {
 	q := &r.queue
 	q.sending, q.checked = q.checked, nil

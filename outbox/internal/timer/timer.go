@@ -12,7 +12,7 @@ type Clock interface {
 // An Alarm is a timer that never fires after it is cleared.
 type Alarm struct {
 	stop   func()
-	Serial uint64
+	Serial uint64 // changes whenever it is set or cleared
 }
 
 func (a *Alarm) IsSet() bool { return a.stop != nil }

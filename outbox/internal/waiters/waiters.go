@@ -31,21 +31,21 @@ type submission struct {
 	savedAt uint64
 }
 
-// A Ticket is chosen by the caller of a [Tab], and comes back in an [Update].
+// A Ticket is chosen by the caller of an outbox.Tab, and comes back in an Update.
 type Ticket uint64
 
 // Done ends a call that took a Ticket.
 type Done struct {
 	Ticket  Ticket
 	Failure *model.Failure
-	// Dropped is, for [Tab.Reset], the number of unsent writes.
+	// Dropped is, for Tab.Reset, the number of unsent writes.
 	Dropped int
 }
 
 // Waiters holds a tab's writes from their submission until their end, and answers each Ticket once.
 //
-// Invariants: a submission is in unsaved, or in sending, or has its Entries in waiting, or has been answered.
-// unstored counts the Entries of the first two, which keep the order in which they were made.
+// Invariants: a submission is in Unsaved, or in Sending, or has its Entries in waiting, or has been answered.
+// Unstored counts the Entries of the first two, which keep the order in which they were made.
 type Waiters struct {
 	ledger *ledger.Ledger
 	newID  func() wire.ID
@@ -67,7 +67,7 @@ func New(l *ledger.Ledger, newID func() wire.ID, changed func([]model.Write)) *W
 	return &Waiters{ledger: l, newID: newID, changed: changed, waiting: map[wire.ID]*submission{}}
 }
 
-// A Transaction holds the arguments of one [Tab.Submit].
+// A Transaction holds the arguments of one Tab.Submit.
 type Transaction struct {
 	Ticket   Ticket
 	Drafts   []model.Draft
@@ -120,6 +120,7 @@ func (w *Waiters) EachUnsaved(visit func(*ledger.Entry)) {
 	}
 }
 
+// Finish answers a call. Ticket 0 stands for no caller.
 func (w *Waiters) Finish(ticket Ticket, failure *model.Failure) {
 	if ticket != 0 {
 		w.Done = append(w.Done, Done{Ticket: ticket, Failure: failure})
@@ -127,7 +128,7 @@ func (w *Waiters) Finish(ticket Ticket, failure *model.Failure) {
 }
 
 // Take moves the next submissions, of up to limit Entries unless the first has more, into a commit.
-// basis is how far the tab had read when the first was made.
+// basis is how far the tab had read when the first was made. Unsaved must not be empty.
 func (w *Waiters) Take(limit int, now int64) (entries []*ledger.Entry, basis uint64) {
 	for len(w.Unsaved) > 0 && (w.Sending == nil || len(entries)+len(w.Unsaved[0].entries) <= limit) {
 		w.Sending = append(w.Sending, w.Unsaved[0])
@@ -221,6 +222,7 @@ func (w *Waiters) ResolveFromLedger(damaged bool) {
 	}
 }
 
+// Release ends every wait for a stored Entry, and every Flush.
 func (w *Waiters) Release(failure *model.Failure) {
 	for _, id := range w.awaited() {
 		w.Resolve(id, failure)

@@ -10,7 +10,7 @@ import (
 type ID = uuid.UUID
 
 // A Value is a row, a set of changes or a payload. The Outbox never looks
-// inside one: it hands them to [Values] and to the [Store]. Nil means none.
+// inside one: it hands them to model.Values and to the journal.Store. Nil means none.
 type Value = any
 
 // An Address is a Record's place in the log. Records sort by Seq, then Page.
@@ -48,7 +48,7 @@ var (
 type Header struct {
 	Format  uint64
 	Writer  ID
-	Nonce   uint64 // with writer, finds a commit whose answer was lost
+	Nonce   uint64 // with Writer, finds a commit whose answer was lost
 	Term    uint64 // the writer's, if it leads
 	Version uint64 // the writer's data version
 	Basis   uint64 // how far the writer had read
@@ -60,7 +60,7 @@ type Header struct {
 
 	// Set for applying.
 	Seq uint64
-	Own bool
+	Own bool // this tab wrote it, and has shown what is in it
 }
 
 func (h *Header) Code(c *Codec) {
