@@ -59,7 +59,7 @@ func TestLanesThatAlwaysFailCannotStarveOthers(t *testing.T) {
 	tab.wantEnd(tab.insert(100, 50), delivered, 61*time.Second)
 }
 
-func TestNewWritesEndNoCoolDown(t *testing.T) {
+func TestNewWritesEndNoBackOff(t *testing.T) {
 	for name, c := range map[string]struct {
 		rowOf func(n int) outbox.RowID
 		most  int
@@ -80,7 +80,7 @@ func TestNewWritesEndNoCoolDown(t *testing.T) {
 	}
 }
 
-func TestCoolDownsEndAtOnce(t *testing.T) {
+func TestBackOffsEndAtOnce(t *testing.T) {
 	for name, prompt := range map[string]func(leader, follower *tab){
 		"when back online":       func(leader, _ *tab) { leader.SetOnline(false); leader.SetOnline(true) },
 		"on the leader's Flush":  func(leader, _ *tab) { leader.Flush(leader.Ticket()) },
@@ -152,7 +152,7 @@ func TestOfflineIsProbedEveryThirtySecondsAndNoWriteIsSealed(t *testing.T) {
 	wantEqual(t, "the follower's blocked", follower.Status.Blocked, outbox.NotBlocked)
 }
 
-func TestTheAppsOwnWordOnBeingOfflineIsBelieved(t *testing.T) {
+func TestTheAppsOwnClaimToBeOfflineIsBelieved(t *testing.T) {
 	s := newScript(t)
 	tab := s.open(outbox.Config{Offline: true})
 	write := tab.insert(1, 1)

@@ -18,10 +18,10 @@ func withCursor(report outbox.Report, at string) outbox.Report {
 	return report
 }
 
-func TestAGuessKeepsWhatAnOutrunWordBrought(t *testing.T) {
+func TestAnUnconfirmedRowKeepsTheOtherFieldsOfAStaleList(t *testing.T) {
 	s := newScript(t)
 	leader, follower := s.openTwo()
-	leader.hear(1, 1)
+	leader.ingestList(1, 1)
 	slow := leader.list(1, 1)
 	slow.Changes[0].Row = fake.Row{"title": "listed", "owner": "set elsewhere"}
 	leader.wantEnd(leader.write(fold.Update, todoID(1)), delivered, time.Second)
@@ -39,7 +39,7 @@ func TestAnEarlierListUndoesNoInsertThatWasListedBeforeItsReply(t *testing.T) {
 	slow := tab.list(0, 0)
 	write := tab.write(fold.Insert, todoID(1))
 	s.Advance(roundTrip / 2)
-	tab.hear(1, 1)
+	tab.ingestList(1, 1)
 	tab.wantEnd(write, delivered, time.Second)
 	tab.Ingest(slow)
 	wantEqual(t, "the row", tab.titleOf(1), "listed")
@@ -51,7 +51,7 @@ func TestALateReplyUndoesNoWriteToItsNewKey(t *testing.T) {
 	tab := s.open(outbox.Config{})
 	insert := tab.write(fold.Insert, outbox.RowID{Collection: todos, Key: fake.Key("temp_1")})
 	s.Advance(roundTrip)
-	tab.hear(7, 1)
+	tab.ingestList(7, 1)
 	s.backend = answerWith(nil)
 	tab.wantEnd(tab.write(fold.Update, todoID(7)), delivered, time.Second)
 	tab.Land(s.sent[0].Number, returning(titled("7", "as inserted"))(s.sent[0].Request))
@@ -155,7 +155,7 @@ func (t *tab) retry(id outbox.ID) outbox.Ticket {
 	return ticket
 }
 
-// push gives the tab words from a source that cannot refetch, with its cursor.
+// push gives the tab changes from a source that cannot refetch, with its cursor.
 func (t *tab) push(at string, rows ...outbox.StoredRow) {
 	report := outbox.Report{Collection: todos, Pushed: true, AsOf: t.Position, AskedAt: t.script.Now()}
 	for _, row := range rows {
@@ -169,7 +169,7 @@ func (s *script) reload(user string) *tab {
 	return s.open(outbox.Config{User: user})
 }
 
-func TestAWordPushedJustBeforeTheReplyIsKept(t *testing.T) {
+func TestAChangePushedJustBeforeTheReplyIsKept(t *testing.T) {
 	s := newScript(t)
 	s.backend = nil
 	tab := s.open(outbox.Config{})
@@ -197,7 +197,7 @@ func TestAFirstListIsStoredOnce(t *testing.T) {
 	wantEqual(t, "values", values, 10)
 }
 
-func TestASlowFirstListKeepsALaterWord(t *testing.T) {
+func TestASlowFirstListKeepsALaterChange(t *testing.T) {
 	s := newScript(t)
 	s.backend = returning(titled("1", "reply"))
 	tab := s.open(outbox.Config{})
@@ -221,11 +221,11 @@ func TestAFirstListKeepsDeletesThatItHasForgotten(t *testing.T) {
 		gone[n].Key = todoID(n).Key
 	}
 	tab.push("1", gone...)
-	tab.hear(rows, 1)
+	tab.ingestList(rows, 1)
 	wantEqual(t, "rows after a reload", len(s.reload("").Rows), 1)
 }
 
-func TestAWordHeardDuringTheCheckOfAnEarlierOneIsNotStoredWithIt(t *testing.T) {
+func TestAChangeReportedDuringTheCheckOfAnEarlierOneIsNotStoredWithIt(t *testing.T) {
 	stamped := func(title, version string) outbox.StoredRow {
 		return outbox.StoredRow{Key: "1", Row: fake.Row{"title": title}, Version: version}
 	}
@@ -246,7 +246,7 @@ func TestAWordHeardDuringTheCheckOfAnEarlierOneIsNotStoredWithIt(t *testing.T) {
 	wantEqual(t, "the row after a reload", s.reload("ann").titleOf(1), "ann's")
 }
 
-func TestANewerWordOutlastsADeliveryAndAnOlderWordThatAreReadAfterIt(t *testing.T) {
+func TestANewerChangeOutlastsADeliveryAndAnOlderChangeThatAreReadAfterIt(t *testing.T) {
 	s := newScript(t)
 	s.DropsMessage = func() bool { return true }
 	s.backend = returning(titled("1", "reply"))

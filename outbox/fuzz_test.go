@@ -35,7 +35,7 @@ func liveALife(f *testing.F) (logs [2][]outbox.Record, messages [][]byte) {
 	follower.Watch(true)
 	follower.Handle(outbox.Handler{Collection: batched.Collection, BatchSize: 5})
 	follower.Ingest(outbox.Report{Collection: todos, Fresh: true, Cursors: []outbox.Cursor{{Key: "after", Value: fake.Row{}}}})
-	follower.hear(1, 2)
+	follower.ingestList(1, 2)
 	follower.write(fold.Insert, temp)
 	follower.submit(outbox.Draft{Action: "share", Payload: fake.Row{"todo": temp.Key}, Mentions: []outbox.Mention{outbox.MentionOf(temp.Key)}})
 	for _, op := range []fold.Op{fold.Insert, fold.Update, fold.Delete} {
@@ -54,7 +54,7 @@ func liveALife(f *testing.F) (logs [2][]outbox.Record, messages [][]byte) {
 	follower.Discard(follower.Ticket(), follower.entriesInOrder()[0].ID)
 	follower.Flush(follower.Ticket())
 	s.Advance(1500 * time.Millisecond)
-	s.open(outbox.Config{Version: 2, Migrate: migrateNothing, Offline: true}).hear(1, 2)
+	s.open(outbox.Config{Version: 2, Migrate: migrateNothing, Offline: true}).ingestList(1, 2)
 	s.Advance(100 * time.Millisecond)
 	logs[0] = s.stored().Records
 	s.Advance(time.Minute)

@@ -30,7 +30,7 @@ func TestASignInWipesTheGuestsRowsAndKeepsTheirWrites(t *testing.T) {
 	for _, staysOpen := range []bool{false, true} {
 		s := newScript(t)
 		first := s.open(guest)
-		first.hear(1, 3)
+		first.ingestList(1, 3)
 		first.insert(9, 1)
 		s.Advance(time.Second)
 		wantEqual(t, "rows stored where nobody has signed in", s.listedRowsStored(), 3)
@@ -54,7 +54,7 @@ func TestOnceANameHasHadAUserAGuestsRowsStayInMemory(t *testing.T) {
 	s := newScript(t)
 	s.signIn()
 	tab := s.open(outbox.Config{Guest: true})
-	tab.hear(1, 3)
+	tab.ingestList(1, 3)
 	tab.wantEnd(tab.insert(10, 100), delivered, time.Second)
 	s.Advance(time.Minute)
 	wantEqual(t, "rows shown", len(tab.Rows), 103)
@@ -65,7 +65,7 @@ func TestOnceANameHasHadAUserAGuestsRowsStayInMemory(t *testing.T) {
 func TestAGuestWipesTheRowsThatASignInLeft(t *testing.T) {
 	s := newScript(t)
 	first := s.open(guest)
-	first.hear(1, 3)
+	first.ingestList(1, 3)
 	s.Advance(time.Second)
 	first.Crash()
 	s.open(outbox.Config{User: "ann"}).Crash()

@@ -84,7 +84,7 @@ func TestAFollowerThatSleptDoesNotSteal(t *testing.T) {
 	wantEqual(t, "requests", len(s.sent), 1)
 }
 
-func TestTabsThatCannotHearEachOtherStillFinishASlowRequest(t *testing.T) {
+func TestTabsThatHaveNoDoorbellStillFinishASlowRequest(t *testing.T) {
 	s := newScript(t)
 	s.backend, s.DropsMessage = nil, func() bool { return true }
 	leader, _ := s.openTwo()

@@ -21,7 +21,8 @@ func (t *Tab) do(work func()) {
 		l.mu.Unlock()
 		return
 	}
-	for l.running = true; len(l.inbox) > 0; {
+	l.running = true
+	for len(l.inbox) > 0 {
 		batch := l.inbox
 		l.inbox = nil
 		l.mu.Unlock()

@@ -133,7 +133,7 @@ func TestADeletesDoubtful404IsDeliveredOnlyOnceTheRowIsGone(t *testing.T) {
 		s := newScript(t)
 		s.backend, s.finding = answerWith(&outbox.Problem{Status: 404}), finding
 		tab := s.open(outbox.Config{})
-		tab.hear(1, 1)
+		tab.ingestList(1, 1)
 		write := tab.write(fold.Delete, todoID(1))
 		s.Advance(time.Hour)
 		wantEqual(t, "unsent", tab.Status.Pending+tab.Status.InFlight, 1)

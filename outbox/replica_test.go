@@ -13,7 +13,7 @@ func titled(key, title string) outbox.StoredRow {
 	return outbox.StoredRow{Key: key, Row: fake.Row{"title": title}}
 }
 
-// tell gives the tab a source's word on one row.
+// tell gives the tab a source's change to one row.
 func (t *tab) tell(row outbox.StoredRow) {
 	t.Ingest(outbox.Report{Collection: todos, Changes: []outbox.SourceChange{{StoredRow: row}}, AsOf: t.Position, AskedAt: t.script.Now()})
 }
@@ -43,7 +43,7 @@ func TestAListAskedForEarlierUndoesNoDelete(t *testing.T) {
 	const rows = 5000 // more than the Replica keeps tombstones for
 	s := newScript(t)
 	tab := s.open(outbox.Config{})
-	tab.hear(0, rows)
+	tab.ingestList(0, rows)
 	slow, deletes := tab.list(0, rows), make([]outbox.Draft, rows)
 	for n := range deletes {
 		deletes[n] = fake.Draft(fold.Delete, todoID(n), nil)
@@ -57,15 +57,15 @@ func TestAListAskedForEarlierUndoesNoDelete(t *testing.T) {
 func TestAnUnchangedListStoresNothing(t *testing.T) {
 	s := newScript(t)
 	tab := s.open(outbox.Config{})
-	tab.hear(0, 10)
+	tab.ingestList(0, 10)
 	s.Advance(time.Second)
 	records := len(s.stored().Records)
-	tab.hear(0, 10)
+	tab.ingestList(0, 10)
 	s.Advance(time.Second)
 	wantEqual(t, "records", len(s.stored().Records), records)
 }
 
-func TestANewerWordOutlastsADeliveryThatIsReadAfterIt(t *testing.T) {
+func TestANewerChangeOutlastsADeliveryThatIsReadAfterIt(t *testing.T) {
 	s := newScript(t)
 	s.DropsMessage = func() bool { return true }
 	leader, follower := s.openTwo()

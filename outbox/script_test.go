@@ -68,7 +68,8 @@ func (s *script) prepare(config outbox.Config, adjust ...func(*outbox.Env)) *tab
 			}
 		}
 		for _, request := range update.Requests {
-			if s.sent = append(s.sent, sending{request, t, s.Elapsed()}); s.backend != nil {
+			s.sent = append(s.sent, sending{request, t, s.Elapsed()})
+			if s.backend != nil {
 				reply := s.backend(request)
 				t.After(roundTrip, func() { t.Land(request.Number, reply) })
 			}
@@ -107,7 +108,8 @@ func (t *tab) insert(from, count int) outbox.Ticket {
 	return t.submit(drafts...)
 }
 
-func (t *tab) hear(from, count int) { t.Ingest(t.list(from, count)) }
+// ingestList gives the tab a full list of todos.
+func (t *tab) ingestList(from, count int) { t.Ingest(t.list(from, count)) }
 
 // list returns a full list of todos, as asked for now.
 func (t *tab) list(from, count int) outbox.Report {

@@ -71,7 +71,7 @@ func TestARefusalOutlastsAStoreErrorAndHoldsItsLane(t *testing.T) {
 		s := newScript(t)
 		s.backend = answerWith(refused)
 		tab := s.open(outbox.Config{MaxAttempts: attempts})
-		tab.hear(1, 1)
+		tab.ingestList(1, 1)
 		first := tab.write(fold.Update, todoID(1))
 		s.Advance(roundTrip / 4)
 		second := tab.write(fold.Update, todoID(1))
@@ -124,7 +124,7 @@ func TestALeaderThatFailsToReadAFollowersWriteSendsItLater(t *testing.T) {
 	wantEqual(t, "requests", len(s.sent), 1)
 }
 
-func TestRepeatedWordOfBeingOnlineSendsNothingTwice(t *testing.T) {
+func TestARepeatedOnlineEventSendsNothingTwice(t *testing.T) {
 	s := newScript(t)
 	tab := s.open(outbox.Config{})
 	write := tab.insert(1, 1)
@@ -229,7 +229,7 @@ func TestTheLatest4096DeletesAreRemembered(t *testing.T) {
 		s.backend = assignKeys
 		tab := s.open(outbox.Config{})
 		tab.Handle(outbox.Handler{Collection: todos, BatchSize: 500})
-		tab.hear(0, deletes)
+		tab.ingestList(0, deletes)
 		slow, drafts := tab.list(0, deletes+1), make([]outbox.Draft, deletes)
 		for n := range drafts {
 			drafts[n] = fake.Draft(fold.Delete, todoID(n), nil)
@@ -247,7 +247,7 @@ func TestTheLatest4096DeletesAreRemembered(t *testing.T) {
 		s.Advance(time.Second)
 		wantEqual(t, "rows from the slow list", len(tab.Rows), rowsAdded)
 		wantEqual(t, "it is fetched again", refetched, true)
-		tab.hear(deletes, 1)
+		tab.ingestList(deletes, 1)
 		wantEqual(t, "the new row", tab.titleOf(deletes), "listed")
 	}
 }

@@ -29,7 +29,7 @@ func TestTheStoreShrinksBackToItsReplica(t *testing.T) {
 	s := newScript(t)
 	tab := s.open(outbox.Config{})
 	tab.Handle(outbox.Handler{Collection: todos, BatchSize: rows})
-	tab.hear(0, rows)
+	tab.ingestList(0, rows)
 	s.Advance(10 * time.Second)
 	replicaBytes, _ := sizeOf(s.stored().Records)
 
@@ -42,7 +42,7 @@ func TestTheStoreShrinksBackToItsReplica(t *testing.T) {
 		tab.wantEnd(tab.submit(drafts...), delivered, time.Second)
 	}
 	_, values := sizeOf(s.stored().Records)
-	wantBetween(t, "values while the log never rests", values, rows, writes*3/2)
+	wantBetween(t, "values while the log is never quiet", values, rows, writes*3/2)
 
 	s.Advance(10 * time.Second)
 	bytes, values := sizeOf(s.stored().Records)
@@ -66,13 +66,13 @@ func (t *tab) limitRoom(room int) {
 }
 
 func TestTheReplicaGivesWayToAWrite(t *testing.T) {
-	for name, rest := range map[string]time.Duration{"in the log": time.Second, "in a snapshot": time.Minute} {
+	for name, wait := range map[string]time.Duration{"in the log": time.Second, "in a snapshot": time.Minute} {
 		t.Run(name, func(t *testing.T) {
 			s := newScript(t)
 			tab := s.open(outbox.Config{Offline: true})
-			tab.hear(100, 100)
-			tab.hear(0, 100)
-			s.Advance(rest)
+			tab.ingestList(100, 100)
+			tab.ingestList(0, 100)
+			s.Advance(wait)
 			tab.limitRoom(110)
 
 			write := tab.insert(1000, 50)
@@ -220,7 +220,7 @@ func TestDamagedRowsCostOnlyAFetch(t *testing.T) {
 	s := newScript(t)
 	writer := s.open(outbox.Config{Offline: true})
 	writer.damageNext(func(head []byte) { head[len(head)-1] = 0xff })
-	writer.hear(1, 10)
+	writer.ingestList(1, 10)
 	s.Advance(time.Second)
 	writer.insert(100, 1)
 	s.Advance(time.Second)
@@ -294,7 +294,7 @@ func TestOneLargeTransactionIsRewrittenAsPages(t *testing.T) {
 func TestManyEditsOfARowStoreTheConfirmedRowOnce(t *testing.T) {
 	s := newScript(t)
 	page := s.open(outbox.Config{Offline: true})
-	page.hear(0, 2)
+	page.ingestList(0, 2)
 	s.Advance(time.Second)
 	_, before := sizeOf(s.stored().Records)
 	page.Batch(func() {

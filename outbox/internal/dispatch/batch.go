@@ -103,7 +103,7 @@ func (d *drainer) follower(b *batch, e *ledger.Entry) *ledger.Entry {
 	if e == nil || e.IsAction() || !d.CanSend(e) {
 		return nil
 	}
-	idle := e.Flight == nil || e.Flight.Batch == (wire.ID{}) && d.isIdle(e.Flight)
+	idle := e.Flight == nil || e.Flight.Batch == (wire.ID{}) && d.mayLaunch(e.Flight)
 	inTurn := !e.AwaitsSecondTry() || d.earliest(underWay, b.group.Has).order > e.OvertookAt
 	if idle && inTurn && d.blockerOf(e, b.group.Has) == nil && !d.Ledger.AwaitsKey(e) {
 		return e

@@ -178,7 +178,7 @@ func (d *drainer) drop(c *candidates) {
 
 // canGo tells whether a candidate is ready. If not, something will bring it back.
 func (d *drainer) canGo(e *ledger.Entry) bool {
-	if !e.Queued || d.Ledger.LaneHead(e) != e || e.Flight != nil && !d.isIdle(e.Flight) {
+	if !e.Queued || d.Ledger.LaneHead(e) != e || e.Flight != nil && !d.mayLaunch(e.Flight) {
 		return false
 	}
 	return !d.isHeldUp(e, ledger.NothingAlong) && (!e.AwaitsSecondTry() || d.nextSecondTry(ledger.NothingAlong) == e)
@@ -198,7 +198,7 @@ func (d *drainer) isHeldUp(e *ledger.Entry, along func(*ledger.Entry) bool) bool
 	return blocker != nil
 }
 
-func (d *drainer) isIdle(f *ledger.Flight) bool {
+func (d *drainer) mayLaunch(f *ledger.Flight) bool {
 	b := d.backOffs[f.ID]
 	return !d.taken[f.ID] && (b == nil || !b.alarm.IsSet())
 }

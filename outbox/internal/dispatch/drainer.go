@@ -53,7 +53,7 @@ type drainer struct {
 // delayed is a launch that is stored, and waits for a later read.
 type delayed struct {
 	op    *ledger.Launch
-	looks uint64
+	reads uint64 // how many there had been when it was stored
 }
 
 // backlogged is an operation that waits for the next commit.
@@ -80,8 +80,8 @@ func (d *drainer) stop() {
 
 func (d *drainer) HasOps() bool { return !d.Confirmed || len(d.backlog) > 0 }
 
-// IsAtRest tells whether no Flight is on its way.
-func (d *drainer) IsAtRest() bool { return len(d.taken) == 0 }
+// IsIdle tells whether no Flight is on its way.
+func (d *drainer) IsIdle() bool { return len(d.taken) == 0 }
 
 // IsTroubled tells whether anything is backing off.
 func (d *drainer) IsTroubled() bool { return d.breaker.isOpen() || len(d.backOffs) > 0 }
@@ -121,10 +121,10 @@ func (d *drainer) reconsider(flights []wire.ID) {
 func (d *drainer) FlySealed() {
 	read := d.LastRead()
 	age := d.Timers.Now() - read.Began
-	for len(d.delayed) > 0 && d.delayed[0].looks < read.Number && read.InStep {
+	for len(d.delayed) > 0 && d.delayed[0].reads < read.Number && read.InStep {
 		next := d.delayed[0]
 		// The tab may have hung in this read too. A store that is only slow gets ever more time.
-		if age > freshCommit<<min(read.Number-next.looks, 16) {
+		if age > freshCommit<<min(read.Number-next.reads, 16) {
 			d.Read()
 			read.Quiet = false
 			break

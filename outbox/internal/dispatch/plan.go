@@ -121,15 +121,15 @@ func (d *drainer) sealRun(head *ledger.Entry, handler Handler, group *ledger.Ent
 	return s, last, op != fold.Nothing
 }
 
-func (d *Dispatcher) sealOf(head *ledger.Entry) ledger.Seal {
-	s := ledger.Seal{ID: d.NewID(), Members: []wire.ID{head.ID}}
+func (s *Dispatcher) sealOf(head *ledger.Entry) ledger.Seal {
+	seal := ledger.Seal{ID: s.NewID(), Members: []wire.ID{head.ID}}
 	if head.IsEdit() {
-		s.Original = head.Edited.Row
-		if s.Original == nil {
-			s.Original = d.ConfirmedRow(head.Writes[0].RowID)
+		seal.Original = head.Edited.Row
+		if seal.Original == nil {
+			seal.Original = s.ConfirmedRow(head.Writes[0].RowID)
 		}
 	}
-	return s
+	return seal
 }
 
 // sealAhead seals the Flights that will take the next free places, so that in a

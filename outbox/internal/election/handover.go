@@ -25,7 +25,7 @@ func (el *Election) offerLead(ask *message) {
 		least = troubledTenure
 	}
 	age := el.Timers.Clock.Now().Sub(lease.since).Abs()
-	hasOwnWork := !d.IsAtRest() || d.IsTroubled()
+	hasOwnWork := !d.IsIdle() || d.IsTroubled()
 	if lease.successor != (wire.ID{}) || !d.Confirmed || ask.version < d.Version || hasOwnWork && age < least {
 		return
 	}
@@ -37,7 +37,7 @@ func (el *Election) offerLead(ask *message) {
 }
 
 func (el *Election) keepHandOver() {
-	if el.lease.successor != (wire.ID{}) && !el.lease.invited && el.Dispatcher.Drainer.IsAtRest() {
+	if el.lease.successor != (wire.ID{}) && !el.lease.invited && el.Dispatcher.Drainer.IsIdle() {
 		el.invite()
 	}
 }

@@ -105,8 +105,11 @@ func (op *restoreEntry) apply(l *Ledger, h *wire.Header) {
 	if f := e.Flight; f != nil {
 		if known := l.Flights[f.ID]; known != nil {
 			f, e.Flight = known, known
-		} else if l.Flights[f.ID] = f; f.Batch != (wire.ID{}) {
-			l.Batches[f.Batch] = append(l.Batches[f.Batch], f)
+		} else {
+			l.Flights[f.ID] = f
+			if f.Batch != (wire.ID{}) {
+				l.Batches[f.Batch] = append(l.Batches[f.Batch], f)
+			}
 		}
 		f.Members = append(f.Members, e)
 		if f.Flying {
