@@ -202,7 +202,7 @@ func (p *Plan) Last() (ops []wire.Operation) {
 
 // Conclude acts on a plan once it is known whether its commit was stored.
 func (p *Plan) Conclude(stored bool) {
-	if p == nil || p.drainer.Dispatcher.Drainer != p.drainer {
+	if p == nil || p.drainer.Drainer != p.drainer {
 		return
 	}
 	d := p.drainer
