@@ -115,8 +115,8 @@ function first<T>(layers: Layer[], read: (layer: Layer) => T | undefined): T | u
   return layers.map(read).find((value) => value !== undefined)
 }
 
-/** A failure as a Problem, and whether it is the server's own word that the row is not there. */
-export interface Diagnosis {
+/** A failure as a Problem, and whether the server itself says that the row is not there. */
+export interface Classification {
   problem: Problem
   notFound: boolean
   /** A protocol's own code says that something was not found. RPC and GraphQL delete by POST. */
@@ -141,7 +141,7 @@ function isPartlyApplied(body: unknown): boolean {
 }
 
 /** Later failures only add what the first does not show. */
-export async function diagnose(...failures: unknown[]): Promise<Diagnosis> {
+export async function classify(...failures: unknown[]): Promise<Classification> {
   const layers = (await Promise.all(failures.map((failure) => readLayers(failure)))).flat()
   const at = layers.findIndex(({ status }) => isFailing(status))
   const answered = layers[at]?.status

@@ -14,8 +14,8 @@ import (
 type original struct {
 	Row     wire.Value
 	seenAt  uint64 // how far the writer had read
-	movedAt uint64 // the Seq of the last delivery that row has taken in
-	// shared says that row is that of the edit before, and so is not stored again.
+	movedAt uint64 // the Seq of the last delivery that Row has taken in
+	// shared says that Row is that of the edit before, and so is not stored again. It may lag until that edit leaves.
 	shared bool
 }
 
@@ -120,9 +120,10 @@ func (l *Ledger) handOriginalOn(e *Entry) {
 	if e.IsAction() {
 		return
 	}
+	wasShared := e.Edited.shared
 	e.Edited.shared = false
 	next := l.editAfter(e.Writes[0].RowID, e.Order)
-	if next == nil {
+	if next == nil || wasShared && next.Edited.shared { // then it goes on sharing with the edit before both
 		return
 	}
 	if next.Edited.shared || next.Edited.predates(e.Edited.movedAt) {

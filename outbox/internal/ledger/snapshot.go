@@ -71,7 +71,9 @@ func (op *restoreEntry) Code(c *wire.Codec) {
 		c.Int(&e.Tries)
 		c.Uint(&e.OvertookAt)
 		c.Uint(&e.Edited.seenAt)
-		c.Uint(&e.Edited.movedAt)
+		if e.Edited.Row != nil && !e.Edited.shared {
+			c.Uint(&e.Edited.movedAt)
+		}
 	}
 	if c.Present(e.Flight != nil) {
 		if c.Reading {
@@ -111,8 +113,11 @@ func (op *restoreEntry) apply(l *Ledger, h *wire.Header) {
 	if f := e.Flight; f != nil {
 		if known := l.Flights[f.ID]; known != nil {
 			f, e.Flight = known, known
-		} else if l.Flights[f.ID] = f; f.Batch != (wire.ID{}) {
-			l.Batches[f.Batch] = append(l.Batches[f.Batch], f)
+		} else {
+			l.Flights[f.ID] = f
+			if f.Batch != (wire.ID{}) {
+				l.Batches[f.Batch] = append(l.Batches[f.Batch], f)
+			}
 		}
 		f.Members = append(f.Members, e)
 		if f.Flying {

@@ -71,6 +71,18 @@ func (li *Listing) Observe(ev *ledger.Event) {
 			li.Relist(waiting)
 		}
 		delete(li.behind, ev.Entry)
+	case ledger.EventReopened:
+		li.relistNextNumbered(ev.Entry)
+	}
+}
+
+// relistNextNumbered is for an insert that may have stepped aside, and now holds up the next one again.
+func (li *Listing) relistNextNumbered(e *ledger.Entry) {
+	if !e.IsNumbered() {
+		return
+	}
+	if next := li.Ledger.NextNumbered(e); next != nil {
+		li.Relist(next)
 	}
 }
 
@@ -82,7 +94,7 @@ func (li *Listing) Follow(now Situation) {
 	}
 }
 
-// HasMore tells whether takeSlice has work left.
+// HasMore tells whether TakeSlice has work left.
 func (li *Listing) HasMore() bool { return len(li.stale) > 0 }
 
 // TakeSlice returns some of the news. caughtUp is set the first time that there is no more.
