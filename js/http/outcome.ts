@@ -3,7 +3,7 @@
 import type { Problem } from '../engine/protocol.js'
 import { guarded, invalid } from '../errors.js'
 import type { Classification, OutboxOptions, Row } from '../types.js'
-import { classify, type Failed, foremost } from './problem.js'
+import { examine, type Failed, foremost } from './problem.js'
 import { type Reading, readBatch, readReturned, type Target } from './reply.js'
 import type { Traffic } from './traffic.js'
 
@@ -17,7 +17,7 @@ const CLASSIFICATIONS: unknown[] = ['unreachable', 'unauthorized', 'refused', 'd
 
 /** What `flight.fetch` saw adds what a failure does not show. */
 async function explain(failure: unknown, seen: Failed | undefined): Promise<Problem> {
-  const { problem } = await (seen ? classify(failure, seen.failure) : classify(failure))
+  const { problem } = await (seen ? examine(failure, seen.failure) : examine(failure))
   return problem
 }
 
@@ -141,7 +141,7 @@ export class Judge {
       const kind = this.#ask(failure)
       if (kind === 'delivered') continue
       // What `flight.fetch` saw is never what makes a failure a delivery: the handler must show the 404 itself.
-      if (!kind && isDelete && this.#traffic.showsGone(await classify(failure))) continue
+      if (!kind && isDelete && this.#traffic.showsGone(await examine(failure))) continue
       const problem = await explain(failure, seen)
       standing.push({ failure, problem: { ...problem, kind: kind ?? problem.kind } })
     }

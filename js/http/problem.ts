@@ -116,7 +116,7 @@ function first<T>(layers: Layer[], read: (layer: Layer) => T | undefined): T | u
 }
 
 /** A failure as a Problem, and whether the server itself says that the row is not there. */
-export interface Classification {
+export interface Examined {
   problem: Problem
   notFound: boolean
   /** A protocol's own code says that something was not found. RPC and GraphQL delete by POST. */
@@ -141,7 +141,7 @@ function isPartlyApplied(body: unknown): boolean {
 }
 
 /** Later failures only add what the first does not show. */
-export async function classify(...failures: unknown[]): Promise<Classification> {
+export async function examine(...failures: unknown[]): Promise<Examined> {
   const layers = (await Promise.all(failures.map((failure) => readLayers(failure)))).flat()
   const at = layers.findIndex(({ status }) => isFailing(status))
   const answered = layers[at]?.status

@@ -6,7 +6,7 @@ import { isPlain } from '../values.js'
 import { describeAnswer, graphqlErrors, isPage, isRead, noteReceived, WEB_PAGE } from './body.js'
 import { deadline } from './deadline.js'
 import { type Numbered, Numbering } from './numbering.js'
-import { type Classification, classify, type Failed, isMissing } from './problem.js'
+import { type Examined, examine, type Failed, isMissing } from './problem.js'
 
 const TIMEOUT = 30_000
 /** A large body gets more time: as long as 20 KB a second would take. */
@@ -136,14 +136,14 @@ export class Traffic {
       // A body that is still to be read stays under the signals.
       if (body !== undefined) release()
       const failure = failureOf(response, body)
-      const classification = failure && (await classify(failure))
-      const isGone = init.method === 'DELETE' && classification?.notFound
+      const examined = failure && (await examine(failure))
+      const isGone = init.method === 'DELETE' && examined?.notFound
       if (attempt) {
         attempt.status = response.status
         attempt.body = body
-        attempt.result = classification ? { ...classification, failure, isGone } : 'applied'
+        attempt.result = examined ? { ...examined, failure, isGone } : 'applied'
         noteReceived(body)
-      } else if (classification && isMissing(classification.problem)) {
+      } else if (examined && isMissing(examined.problem)) {
         this.#readMissed = true
       }
       return { response, body, failure, isGone }
@@ -153,7 +153,7 @@ export class Traffic {
       const failure = signal.aborted
         ? new OutboxUnreachable('The request was aborted, or timed out.', { cause })
         : cause
-      if (attempt) attempt.result = { failure, problem: (await classify(failure)).problem }
+      if (attempt) attempt.result = { failure, problem: (await examine(failure)).problem }
       throw cause
     }
   }
@@ -184,7 +184,7 @@ export class Traffic {
   }
 
   /** Whether a delete's failure shows that its row is gone. What was seen here outweighs the handler's account. */
-  showsGone({ problem, notFound, hasCode }: Classification): boolean {
+  showsGone({ problem, notFound, hasCode }: Examined): boolean {
     const failures = this.#tries.flatMap(({ result }) => (typeof result === 'object' ? [result] : []))
     const misses = failures.filter((seen) => isMissing(seen.problem))
     if (misses.length === 0) return notFound && !this.#readMissed
