@@ -122,6 +122,17 @@ test('a list made offline gets its id from the server, is completed, and goes af
   await shows(two, SEEDED)
 })
 
+test('a todo that is added offline after Complete all stays open', async ({ page, server }) => {
+  await page.getByLabel('Offline').check()
+  await press(one, 'Complete all')
+  await add(one.getByLabel('New todo'), 'Bread')
+  await page.getByLabel('Offline').uncheck()
+
+  await shows(two, [...SEEDED, 'Bread: synced'])
+  expect(await server.applied()).toEqual(['POST /api/lists/1/complete', 'POST /api/todos'])
+  expect((await server.read('todos')).map(({ done }) => done)).toEqual([true, true, false])
+})
+
 test('a refused write rolls back, and can be discarded or retried from any tab', async ({ page, server }) => {
   await setServerSwitch(page, 'Refuse', true)
   await rename(one, 'Discard me')
