@@ -150,7 +150,8 @@ test('status is an immutable snapshot that agrees in every tab', { tag: ['@any-s
   await follower.insert(milk)
   await follower.insert(eggs)
   await agree({ blocked: 'offline', pending: 2 })
-  const gates = [server.hold('POST'), server.hold('POST')]
+  // Either may arrive first, and a refusal of the later write would earn it a second try.
+  const gates = [milk, eggs].map(({ id }) => server.hold(({ body }) => body?.id === id))
   await setOffline(false)
   await agree({ inFlight: 2 })
   gates[0].release({ status: 422 })
