@@ -26,7 +26,7 @@ func (u *Users) Open(user string) outbox.Store {
 		u.stores = map[string]*store{}
 	}
 	if u.stores[user] == nil {
-		u.stores[user] = &store{users: u, life: outbox.Life{ID: uuid.NewString()}}
+		u.stores[user] = &store{users: u, life: outbox.Life{ID: uuid.NewString()}, parts: map[string]outbox.Part{}}
 	}
 	return u.stores[user]
 }
@@ -36,6 +36,7 @@ type store struct {
 	life    outbox.Life
 	last    uint64
 	records []outbox.Record
+	parts   map[string]outbox.Part
 }
 
 func (s *store) Claim() error {
@@ -57,7 +58,10 @@ func (s *store) Append(life outbox.Life, after uint64, record outbox.Record) (ta
 		tail = s.tail(after)
 		s.last++
 		tail.Appended = s.last
-		record.Address = outbox.Address{Seq: s.last}
+		for _, part := range record.Parts {
+			s.parts[part.Name] = part
+		}
+		record.Address, record.Parts = outbox.Address{Seq: s.last}, nil
 		s.records = append(s.records, record)
 	})
 	return tail, err
@@ -81,11 +85,34 @@ func (s *store) Drop(life outbox.Life, addresses []outbox.Address) error {
 	})
 }
 
+func (s *store) ReadParts(names []string) ([]outbox.Part, error) {
+	s.users.mu.Lock()
+	defer s.users.mu.Unlock()
+	parts := make([]outbox.Part, len(names))
+	for i, name := range names {
+		parts[i] = s.parts[name]
+		parts[i].Name = name
+	}
+	return parts, nil
+}
+
+func (s *store) DropParts(life outbox.Life, names []string) error {
+	return s.change(life, func() {
+		if names == nil {
+			clear(s.parts)
+		}
+		for _, name := range names {
+			delete(s.parts, name)
+		}
+	})
+}
+
 func (s *store) Reset(life outbox.Life, after uint64) (tail outbox.Tail, err error) {
 	err = s.change(life, func() {
 		s.life.Resets++
 		tail = s.tail(after)
 		s.records = nil
+		clear(s.parts)
 	})
 	return tail, err
 }

@@ -59,7 +59,7 @@ func (t *Tab) observe(ev *ledger.Event, h *wire.Header) {
 		t.waiters.Resolve(ev.Entry.ID, ev.Failure)
 		t.election.EntryEnded()
 	case ledger.EventDelivered:
-		t.replica.Delivered(ev.Flight, *ev.Reply, h)
+		t.replica.Delivered(ev.Flight, ev.Result.Stored, h)
 		if t.replica.InMemory {
 			t.journal.CompactSoon() // the reply is in the log
 		}

@@ -156,6 +156,8 @@ type (
 	Life = journal.Life
 	// A Record is a group of operations, packed.
 	Record = wire.Record
+	// A Part is stored beside the log.
+	Part = wire.Part
 	// An Address is a Record's place in the log.
 	Address = wire.Address
 	// A Lock is held by at most one of a user's tabs.

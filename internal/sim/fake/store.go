@@ -13,6 +13,9 @@ const (
 	Compact Method = "Compact"
 	Drop    Method = "Drop"
 	Reset   Method = "Reset"
+
+	ReadParts Method = "ReadParts"
+	DropParts Method = "DropParts"
 )
 
 // A Call is on its way to the store.
@@ -52,6 +55,18 @@ func (s store) Compact(life outbox.Life, through uint64, pages []outbox.Record) 
 
 func (s store) Drop(life outbox.Life, addresses []outbox.Address) error {
 	return s.change(Drop, nil, func() error { return s.real().Drop(life, addresses) })
+}
+
+func (s store) ReadParts(names []string) (parts []outbox.Part, err error) {
+	err = s.change(ReadParts, nil, func() (err error) {
+		parts, err = s.real().ReadParts(names)
+		return err
+	})
+	return parts, err
+}
+
+func (s store) DropParts(life outbox.Life, names []string) error {
+	return s.change(DropParts, nil, func() error { return s.real().DropParts(life, names) })
 }
 
 func (s store) Reset(life outbox.Life, after uint64) (outbox.Tail, error) {

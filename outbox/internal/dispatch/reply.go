@@ -229,7 +229,9 @@ func (d *drainer) settle(r *request, judgements []judge.Judgement) {
 			delete(d.backOffs, id)
 		}
 		serverAnswered = serverAnswered || said.Problem == nil || said.Problem.Status != 0
-		op.Results = append(op.Results, resultOf(f, o, said))
+		result := resultOf(f, o, said)
+		result.Txid = r.reply.Txid
+		op.Results = append(op.Results, result)
 		work += 1 + len(f.Members)/8
 	}
 	if waiting.flights != nil {

@@ -49,6 +49,8 @@ type Reply struct {
 	Problem *model.Problem
 	// Results is empty, or has one for each Flight.
 	Results []Result
+	// Txid, if set, is JSON text by which a source can tell that it has the writes.
+	Txid string
 }
 
 // A Result is what a handler returned for one Flight: nothing, a row or a Problem.

@@ -41,7 +41,7 @@ type Store interface {
 	Claim() error
 	// Read returns the Records after a Seq.
 	Read(after uint64) (Tail, error)
-	// Append adds a Record, whose Address it ignores, and returns the Records
+	// Append adds a Record, whose Address it ignores, and its Parts. It returns the Records
 	// between after and that one.
 	Append(life Life, after uint64, record wire.Record) (Tail, error)
 	// Compact deletes every Record up to and including a Seq, and stores pages
@@ -49,7 +49,11 @@ type Store interface {
 	Compact(life Life, through uint64, pages []wire.Record) error
 	// Drop deletes Records, ignoring those that are gone. It needs no free room.
 	Drop(life Life, addresses []wire.Address) error
-	// Reset deletes every Record and counts one more reset. It returns the
+	// ReadParts returns a Part for each name, in order. One that is gone has no Head.
+	ReadParts(names []string) ([]wire.Part, error)
+	// DropParts deletes Parts, ignoring those that are gone, or with nil all of them. It needs no free room.
+	DropParts(life Life, names []string) error
+	// Reset deletes every Record and Part, and counts one more reset. It returns the
 	// Records after a Seq as they were, with the new Life.
 	Reset(life Life, after uint64) (Tail, error)
 	// Disconnect lets go of the connection, and may make a running call fail. Such a

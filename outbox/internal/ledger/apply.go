@@ -18,7 +18,7 @@ type Event struct {
 	Failure *model.Failure
 	Before  []model.Write
 	Flight  *Flight
-	Reply   *model.StoredRow
+	Result  *Result
 	Aliases []model.Alias
 }
 
@@ -35,7 +35,7 @@ const (
 	EventAltered                       // anything else about Entry has changed
 	EventSettled                       // Entry has been delivered, or has failed with Failure
 	EventForcedOut                     // Entry has been discarded, although the server may have it
-	EventDelivered                     // Flight has been delivered, and the server gave Reply
+	EventDelivered                     // Flight has been delivered, with Result
 	EventAliased                       // the server has given Aliases
 	EventFlushed                       // a tab wants every back-off ended
 	EventReached                       // a probe got through, although the device claims to be offline

@@ -57,8 +57,9 @@ type Flight struct {
 	Batch      wire.ID // shared by the Flights that go in one call of onBatch
 	Flying     bool
 	LaunchedAt int64
-	Migrated   bool // its body is no longer the one that the server may have seen
-	Unknown    bool // the server may have applied one of its tries
+	SealedAt   uint64 // a Seq before which the server cannot have had it; 0 if that is not known
+	Migrated   bool   // its body is no longer the one that the server may have seen
+	Unknown    bool   // the server may have applied one of its tries
 	// Failing says that its trouble is its own, so that others need not wait for it.
 	Failing   bool
 	NextTryAt int64

@@ -142,7 +142,7 @@ func (op *Launch) check(l *Ledger, h *wire.Header) (flights []*Flight) {
 			if members == nil {
 				return nil
 			}
-			f = &Flight{ID: s.ID, Members: members, Original: s.Original}
+			f = &Flight{ID: s.ID, Members: members, Original: s.Original, SealedAt: h.Seq}
 		} else if len(s.Members) > 0 || op.Ahead || !f.Head().Queued || f.Head().Version != h.Version {
 			return nil
 		}

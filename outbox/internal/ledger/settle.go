@@ -11,6 +11,7 @@ type Result struct {
 	Outcome model.Outcome
 	Failure *model.Failure
 	Stored  model.StoredRow
+	Txid    string // see dispatch.Reply
 	// These go to the Flight, if it stays.
 	Unknown, Failing bool
 	NextTryAt        int64
@@ -23,9 +24,10 @@ func (r *Result) Code(c *wire.Codec) {
 	model.CodeFailure(c, &r.Failure)
 	r.Stored.Code(c)
 	switch {
-	case r.Outcome == model.OutcomeDelivered:
 	case c.Format == 1:
-		r.Unknown = true
+		r.Unknown = r.Outcome != model.OutcomeDelivered
+	case r.Outcome == model.OutcomeDelivered:
+		c.String(&r.Txid)
 	default:
 		c.Flags(&r.Unknown, &r.Failing)
 		c.Time(&r.NextTryAt)
@@ -95,7 +97,7 @@ func (op *Settle) apply(l *Ledger, h *wire.Header) {
 
 // settleDelivered returns the row's new key, if the server gave it one.
 func (l *Ledger) settleDelivered(f *Flight, r *Result, h *wire.Header) []renaming {
-	l.emit(Event{Kind: EventDelivered, Flight: f, Reply: &r.Stored})
+	l.emit(Event{Kind: EventDelivered, Flight: f, Result: r})
 	l.deliver(f.Members)
 	l.moveOriginalsOn(f, r.Stored, h.Seq)
 	if head := f.Head(); r.Stored.Row != nil && !head.IsAction() && r.Stored.Key != head.Writes[0].Key {

@@ -95,6 +95,7 @@ func (f *Flight) Code(c *wire.Codec, member *Entry) {
 		c.Value(&f.Original)
 	}
 	if c.Format > 1 {
+		c.Uint(&f.SealedAt)
 		c.Time(&f.NextTryAt)
 		c.Ints(&f.Refused)
 	}

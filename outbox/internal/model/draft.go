@@ -20,6 +20,8 @@ type Write struct {
 	Hidden bool
 	// Pushed says that the collection's source cannot refetch.
 	Pushed bool
+	// Query names the query under which an insert was made. No other query shows it. Empty stands for any.
+	Query string
 }
 
 // A Draft is an Entry before it is stored: one Write, or an action.
@@ -90,6 +92,9 @@ func (d *Draft) Code(c *wire.Codec) {
 		wire.Number(c, &write.Op, uint64(fold.Delete))
 		c.Flags(&write.Hidden, &write.Pushed)
 		c.Value(&write.Value)
+		if c.Format > 1 && write.Op == fold.Insert {
+			c.String(&write.Query)
+		}
 	}
 	c.String(&d.Action)
 	c.Value(&d.Payload)

@@ -29,6 +29,16 @@ type Record struct {
 	Address
 	Head   []byte
 	Values []Value
+	// Parts are stored in the same commit as an appended Record, and are not read back with it.
+	Parts []Part
+}
+
+// A Part is stored beside the log, and read only when it is asked for. It never changes,
+// and its Name is never used again. A store returns one that it cannot read with no Head.
+type Part struct {
+	Name   string
+	Head   []byte
+	Values []Value
 }
 
 // Format is the version of the stored format; docs/stored-format.md describes it.
