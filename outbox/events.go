@@ -81,9 +81,7 @@ func (t *Tab) observe(ev *ledger.Event, h *wire.Header) {
 }
 
 func (t *Tab) joined(e *ledger.Entry) {
-	if e.LacksOriginal() {
-		e.Edited.Row = t.replica.Row(e.Writes[0].RowID) // the edit that it was to share one with has just been delivered
-	}
+	e.FillOriginal(t.replica.Row)
 	r := &t.reading
 	if e.Version < t.config.Version {
 		r.outdated = append(r.outdated, e)

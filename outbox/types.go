@@ -1,7 +1,7 @@
 package outbox
 
 import (
-	"github.com/wasm-outbox/wasm-outbox/outbox/internal/dispatch"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/call"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/election"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/journal"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/judge"
@@ -50,17 +50,17 @@ const EntryLimit = waiters.EntryLimit
 // What is sent, and how it ends.
 type (
 	// A Handler says what a tab can send.
-	Handler = dispatch.Handler
+	Handler = call.Handler
 	// A Request is one call of a handler.
-	Request = dispatch.Request
+	Request = call.Request
 	// A FlightView is a Flight, folded.
-	FlightView = dispatch.FlightView
+	FlightView = call.FlightView
 	// A Reply is how a handler ended.
-	Reply = dispatch.Reply
+	Reply = call.Reply
 	// A Result is what a handler returned for one Flight.
-	Result = dispatch.Result
+	Result = call.Result
 	// A Check asks what the server has of a row.
-	Check = dispatch.Check
+	Check = call.Check
 	// A Finding answers a Check.
 	Finding = judge.Finding
 	// A Problem is what a handler threw, or the failure that it returned.

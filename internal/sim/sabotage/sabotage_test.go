@@ -43,7 +43,7 @@ func TestSimulationNotices(t *testing.T) {
 		},
 		{
 			"an action that passes earlier writes", "ledger/order.go",
-			"e.reach(e.InPayload, related)", "",
+			"reach(e, e.InPayload, related)", "",
 			"order",
 		},
 		{

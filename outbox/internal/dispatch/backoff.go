@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/breaker"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/judge"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
@@ -12,8 +13,7 @@ import (
 )
 
 const (
-	firstBackOff      = 500 * time.Millisecond
-	longestRetryAfter = time.Hour
+	firstBackOff = 500 * time.Millisecond
 	// failingAfter is how many tries in a row must fail before a write's trouble counts as its own.
 	failingAfter = 3
 )
@@ -57,7 +57,7 @@ func (h *history) isFailing() bool {
 	return h.serverErrors >= failingAfter || h.failures >= failingAfter && h.failedAlone
 }
 
-func (d *drainer) historyOf(flight wire.ID) history {
+func (d *Drainer) historyOf(flight wire.ID) history {
 	if b := d.backOffs[flight]; b != nil {
 		return b.history
 	}
@@ -65,7 +65,7 @@ func (d *drainer) historyOf(flight wire.ID) history {
 }
 
 // backOff holds Flights back, and returns for how long.
-func (d *drainer) backOff(flights []wire.ID, h history, retryAfter time.Duration) time.Duration {
+func (d *Drainer) backOff(flights []wire.ID, h history, retryAfter time.Duration) time.Duration {
 	h.delays++
 	b := &backOff{history: h, flights: flights, failedAt: d.requests}
 	for _, id := range flights {
@@ -74,14 +74,14 @@ func (d *drainer) backOff(flights []wire.ID, h history, retryAfter time.Duration
 	if retryAfter == 0 && h.failures > 0 && !h.othersSucceed && (!h.isFailing() || len(flights) > 1) {
 		d.suspects = append(d.suspects, b)
 	}
-	delay := max(d.Timers.BackOff(firstBackOff, h.delays), min(retryAfter, longestRetryAfter))
+	delay := max(d.Timers.BackOff(firstBackOff, h.delays), min(retryAfter, breaker.LongestRetryAfter))
 	d.Timers.Set(&b.alarm, delay, func() { d.reconsider(flights) })
 	return delay
 }
 
 // retrySuspects follows a server's answer. What had failed before that request began goes again at
 // once: either the outage is over, or one more failure shows that the trouble is its own.
-func (d *drainer) retrySuspects(answered uint64) {
+func (d *Drainer) retrySuspects(answered uint64) {
 	d.suspects = slices.DeleteFunc(d.suspects, func(b *backOff) bool {
 		if d.backOffs[b.flights[0]] != b || d.taken[b.flights[0]] && !b.alarm.IsSet() {
 			return true
@@ -95,7 +95,7 @@ func (d *drainer) retrySuspects(answered uint64) {
 	})
 }
 
-func (d *drainer) endBackOff(b *backOff) {
+func (d *Drainer) endBackOff(b *backOff) {
 	if b.alarm.IsSet() {
 		b.alarm.Clear()
 		d.reconsider(b.flights)
@@ -103,8 +103,8 @@ func (d *drainer) endBackOff(b *backOff) {
 }
 
 // hurry ends every wait, and probes now if the device claims to be offline.
-func (d *drainer) hurry() {
-	d.closeBreaker()
+func (d *Drainer) hurry() {
+	d.breaker.Close()
 	for _, r := range d.routes {
 		r.failures = nil
 	}

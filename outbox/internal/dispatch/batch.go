@@ -3,6 +3,8 @@ package dispatch
 import (
 	"slices"
 
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/call"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/entry"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
@@ -10,9 +12,9 @@ import (
 
 // A batch is a call of onBatch that is being filled.
 type batch struct {
-	handler Handler
+	handler call.Handler
 	from    *candidates
-	group   *ledger.EntrySet
+	group   *entry.Set
 
 	first    *ledger.Entry
 	last     *ledger.Entry // the last member so far
@@ -29,7 +31,7 @@ func (b *batch) note(head, last *ledger.Entry) {
 }
 
 // fillBatch adds to a departure the other Flights that can go in the same call.
-func (d *drainer) fillBatch(next *departure, b *batch, last *ledger.Entry) {
+func (d *Drainer) fillBatch(next *departure, b *batch, last *ledger.Entry) {
 	op := next.op.(*ledger.Launch)
 	op.Batch = d.NewID()
 	b.first = next.heads[0]
@@ -73,7 +75,7 @@ func (d *drainer) fillBatch(next *departure, b *batch, last *ledger.Entry) {
 }
 
 // nextFor returns an Entry that a batch could take next. inLine says that it is ready only because those before it go too.
-func (d *drainer) nextFor(b *batch) (head *ledger.Entry, inLine bool) {
+func (d *Drainer) nextFor(b *batch) (head *ledger.Entry, inLine bool) {
 	if b.last.Lane != "" {
 		return d.follower(b, d.Ledger.NextInLane(b.last)), true
 	}
@@ -99,7 +101,7 @@ func (d *drainer) nextFor(b *batch) (head *ledger.Entry, inLine bool) {
 }
 
 // follower returns the Entry that is next in line, if there is one and it can go in the same batch.
-func (d *drainer) follower(b *batch, e *ledger.Entry) *ledger.Entry {
+func (d *Drainer) follower(b *batch, e *ledger.Entry) *ledger.Entry {
 	if e == nil || e.IsAction() || !d.CanSend(e) {
 		return nil
 	}

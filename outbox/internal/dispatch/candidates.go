@@ -3,6 +3,8 @@ package dispatch
 import (
 	"container/heap"
 
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/breaker"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/call"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
 )
@@ -12,7 +14,7 @@ import (
 type route struct {
 	collection, action string
 	tiers              [3]candidates
-	failures           streak
+	failures           breaker.Streak
 	failedAt           uint64 // the number of the latest request at the time
 }
 
@@ -67,8 +69,8 @@ func (h *entryHeap) Pop() any {
 	return nil
 }
 
-func (d *drainer) routeOf(e *ledger.Entry) *route {
-	collection, action := handlerName(e)
+func (d *Drainer) routeOf(e *ledger.Entry) *route {
+	collection, action := call.HandlerName(e)
 	for _, r := range d.routes {
 		if r.collection == collection && r.action == action {
 			return r
@@ -89,7 +91,7 @@ type mark struct {
 	parked    []*ledger.Entry // these are considered again when it leaves, or steps aside
 }
 
-func (d *drainer) markOf(e *ledger.Entry) *mark {
+func (d *Drainer) markOf(e *ledger.Entry) *mark {
 	m := d.marks[e]
 	if m == nil {
 		m = &mark{}
@@ -98,7 +100,7 @@ func (d *drainer) markOf(e *ledger.Entry) *mark {
 	return m
 }
 
-func (d *drainer) unpark(e *ledger.Entry) {
+func (d *Drainer) unpark(e *ledger.Entry) {
 	m := d.marks[e]
 	if m == nil {
 		return
@@ -111,7 +113,7 @@ func (d *drainer) unpark(e *ledger.Entry) {
 }
 
 // Scan starts afresh from the ledger.
-func (d *drainer) Scan() {
+func (d *Drainer) Scan() {
 	d.stuck, d.unsettled, d.marks = nil, [2]entryHeap{}, map[*ledger.Entry]*mark{}
 	for _, r := range d.routes {
 		for i := range r.tiers {
@@ -125,7 +127,7 @@ func (d *drainer) Scan() {
 }
 
 // consider makes an Entry a candidate, if it heads its Lane.
-func (d *drainer) consider(e *ledger.Entry) {
+func (d *Drainer) consider(e *ledger.Entry) {
 	if e == nil || !e.Queued || d.Ledger.LaneHead(e) != e {
 		return
 	}
@@ -143,7 +145,7 @@ func (d *drainer) consider(e *ledger.Entry) {
 	d.routeOf(e).tiers[tier].add(e, rank)
 }
 
-func (d *drainer) reconsiderStuck() {
+func (d *Drainer) reconsiderStuck() {
 	for _, e := range d.stuck {
 		d.consider(e)
 	}
@@ -151,7 +153,7 @@ func (d *drainer) reconsiderStuck() {
 }
 
 // peek returns the first of the candidates that can go now, and leaves it there.
-func (d *drainer) peek(c *candidates) *ledger.Entry {
+func (d *Drainer) peek(c *candidates) *ledger.Entry {
 	for len(c.entryHeap) > 0 {
 		top := c.entryHeap[0]
 		e := top.entry
@@ -168,7 +170,7 @@ func (d *drainer) peek(c *candidates) *ledger.Entry {
 }
 
 // drop removes the first of the candidates.
-func (d *drainer) drop(c *candidates) {
+func (d *Drainer) drop(c *candidates) {
 	top := c.entryHeap[0]
 	if m := d.marks[top.entry]; m != nil && m.candidate == top.order {
 		m.candidate = 0
@@ -177,7 +179,7 @@ func (d *drainer) drop(c *candidates) {
 }
 
 // canGo tells whether a candidate is ready. If not, something will bring it back.
-func (d *drainer) canGo(e *ledger.Entry) bool {
+func (d *Drainer) canGo(e *ledger.Entry) bool {
 	if !e.Queued || d.Ledger.LaneHead(e) != e || e.Flight != nil && !d.mayLaunch(e.Flight) {
 		return false
 	}
@@ -185,7 +187,7 @@ func (d *drainer) canGo(e *ledger.Entry) bool {
 }
 
 // isHeldUp tells whether an Entry lacks a handler or waits for another. It is then considered again when that changes.
-func (d *drainer) isHeldUp(e *ledger.Entry, along func(*ledger.Entry) bool) bool {
+func (d *Drainer) isHeldUp(e *ledger.Entry, along func(*ledger.Entry) bool) bool {
 	if !d.CanSend(e) {
 		d.stuck = append(d.stuck, e)
 		return true
@@ -198,14 +200,14 @@ func (d *drainer) isHeldUp(e *ledger.Entry, along func(*ledger.Entry) bool) bool
 	return blocker != nil
 }
 
-func (d *drainer) mayLaunch(f *ledger.Flight) bool {
+func (d *Drainer) mayLaunch(f *ledger.Flight) bool {
 	b := d.backOffs[f.ID]
 	return !d.taken[f.ID] && (b == nil || !b.alarm.IsSet())
 }
 
 // blockerOf returns what an Entry, or the Flight that it heads, waits for. A
 // sealed Flight can have to wait when Retry has put it at the tail.
-func (d *drainer) blockerOf(head *ledger.Entry, along func(*ledger.Entry) bool) *ledger.Entry {
+func (d *Drainer) blockerOf(head *ledger.Entry, along func(*ledger.Entry) bool) *ledger.Entry {
 	l, f := d.Ledger, head.Flight
 	if f == nil {
 		return l.Blocker(head, along)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"container/heap"
 
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/breaker"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 )
 
@@ -16,35 +17,34 @@ type choice struct {
 }
 
 // choose returns what to send next, if anything may go, and charges the circuit breaker for it.
-func (d *drainer) choose() choice {
+func (d *Drainer) choose() choice {
 	b := &d.breaker
-	if !d.maySend() || b.isOpen() && !b.mayProbe {
+	if !d.maySend() || b.IsOpen() && !b.MayProbe() {
 		return choice{}
 	}
-	if b.isOpen() {
+	if b.IsOpen() {
 		c := d.chooseProbe()
 		if c.head != nil {
-			b.mayProbe = false
-			b.probes++
+			b.TakeProbe()
 		}
 		return c
 	}
-	c := d.best(tokenLimit - b.tokensUsed)
+	c := d.best(b.Tokens())
 	if c.throttled {
-		b.tokensUsed++
+		b.TakeToken()
 	}
 	return c
 }
 
 // nextFree returns what would go next at no cost in tokens.
-func (d *drainer) nextFree() choice { return d.best(0) }
+func (d *Drainer) nextFree() choice { return d.best(0) }
 
-func (d *drainer) best(tokens int) (best choice) {
+func (d *Drainer) best(tokens int) (best choice) {
 	for _, r := range d.routes {
-		throttled := r.failures.isFull() || d.breaker.failures.isFull()
+		throttled := r.failures.IsFull() || d.breaker.Throttles()
 		for i := range r.tiers {
 			from := &r.tiers[i]
-			if throttled && (tokens == 0 || from.tier != untried && tokens < tokenLimit) {
+			if throttled && (tokens == 0 || from.tier != untried && tokens < breaker.TokenLimit) {
 				continue
 			}
 			if from.tier == failing && d.room() <= d.Concurrency/2 {
@@ -86,8 +86,8 @@ func (c choice) routeFailedAt() uint64 {
 
 // chooseProbe takes turns between the oldest write and the least tried, since
 // the fault may lie with the writes that failed, and not with the backend.
-func (d *drainer) chooseProbe() (best choice) {
-	leastTried := d.breaker.probes%2 == 1
+func (d *Drainer) chooseProbe() (best choice) {
+	leastTried := d.breaker.Probes()%2 == 1
 	for _, r := range d.routes {
 		for i := range r.tiers {
 			from := &r.tiers[i]
@@ -121,4 +121,38 @@ func (c *candidates) promoteLeastTried() {
 		c.entryHeap[least].rank = 0
 		heap.Fix(&c.entryHeap, least)
 	}
+}
+
+// maySend tells whether this tab is in a position to send at all.
+func (d *Drainer) maySend() bool { return d.IsOnline() && !d.SteppingAside }
+
+// flowsFreely tells whether requests need neither a probe's turn nor, but in a troubled route, a token.
+func (d *Drainer) flowsFreely() bool {
+	return d.maySend() && !d.breaker.IsOpen() && !d.breaker.Throttles()
+}
+
+// room returns how many more requests fit in the air.
+func (d *Drainer) room() int { return d.Concurrency - d.starting - len(d.air) + d.hung }
+
+// blame puts a Flight's route behind the others.
+func (d *Drainer) blame(f *ledger.Flight) {
+	r := d.routeOf(f.Head())
+	r.failures.Add(f.ID)
+	r.failedAt = d.requests
+}
+
+// countSuccess notes a request that got through, if only to be refused.
+func (d *Drainer) countSuccess(f *ledger.Flight) {
+	d.breaker.Close()
+	d.routeOf(f.Head()).failures = nil
+}
+
+// keepBreaker lets the circuit breaker set its alarms. With nothing queued, every failure is forgotten.
+func (d *Drainer) keepBreaker() {
+	if d.Ledger.Queued == 0 {
+		d.breaker.Close()
+		clear(d.backOffs)
+		d.suspects = nil
+	}
+	d.breaker.Keep()
 }

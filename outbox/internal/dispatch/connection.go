@@ -38,11 +38,11 @@ func (s *Dispatcher) Overrule(reached bool) {
 	}
 }
 
-func (d *drainer) wantsProbes() bool {
+func (d *Drainer) wantsProbes() bool {
 	return !d.IsOnline() && d.Connection.Doubted && d.Connection.Probe != nil && d.Ledger.Queued > 0
 }
 
-func (d *drainer) keepProbing() {
+func (d *Drainer) keepProbing() {
 	if !d.wantsProbes() {
 		d.probing.Clear()
 	} else if !d.probing.IsSet() {
@@ -52,7 +52,7 @@ func (d *drainer) keepProbing() {
 
 // probeConnection finds out whether the device is wrong about being offline.
 // The answer goes in the log, so that every tab learns of it.
-func (d *drainer) probeConnection() {
+func (d *Drainer) probeConnection() {
 	if !d.wantsProbes() {
 		return
 	}

@@ -3,6 +3,8 @@ package dispatch
 import (
 	"slices"
 
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/breaker"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/call"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/timer"
@@ -41,30 +43,32 @@ type ReadState struct {
 type Dispatcher struct {
 	Env
 	Connection Connection
-	Handlers   []Handler
-	Drainer    *drainer
+	Handlers   []call.Handler
+	Drainer    *Drainer
 
 	// Numbers are never used again, so a late reply cannot be taken for that of a later term.
 	requests, checks uint64
-	out              output
+	out              Output
 }
 
-// An output is what a Dispatcher has for the app to do.
-type output struct {
+// An Output is what a Dispatcher has for the app to do.
+type Output struct {
 	Aborted  []uint64
-	Requests []Request
-	Checks   []Check
+	Requests []call.Request
+	Checks   []call.Check
 }
 
 // TakeOutput returns what has gathered since its last call.
-func (s *Dispatcher) TakeOutput() (out output) {
-	out, s.out = s.out, output{}
+func (s *Dispatcher) TakeOutput() (out Output) {
+	out, s.out = s.out, Output{}
 	return out
 }
 
 // Handle registers a handler, in place of any for the same collection or action.
-func (s *Dispatcher) Handle(handler Handler) {
-	replaced := func(old Handler) bool { return old.Collection == handler.Collection && old.Action == handler.Action }
+func (s *Dispatcher) Handle(handler call.Handler) {
+	replaced := func(old call.Handler) bool {
+		return old.Collection == handler.Collection && old.Action == handler.Action
+	}
 	s.Handlers = append(slices.DeleteFunc(s.Handlers, replaced), handler)
 	if s.Drainer != nil {
 		s.Drainer.reconsiderStuck()
@@ -72,11 +76,11 @@ func (s *Dispatcher) Handle(handler Handler) {
 }
 
 // CanSend tells whether this tab can fly an Entry.
-func (s *Dispatcher) CanSend(e *ledger.Entry) bool { return CanSend(s.Handlers, s.Version, e) }
+func (s *Dispatcher) CanSend(e *ledger.Entry) bool { return call.CanSend(s.Handlers, s.Version, e) }
 
 // StartDraining begins a term. It counts once its first commit is in the log.
 func (s *Dispatcher) StartDraining() {
-	s.Drainer = &drainer{Dispatcher: s, taken: map[wire.ID]bool{}, backOffs: map[wire.ID]*backOff{}}
+	s.Drainer = &Drainer{Dispatcher: s, breaker: breaker.Breaker{Timers: s.Timers}, taken: map[wire.ID]bool{}, backOffs: map[wire.ID]*backOff{}}
 	s.Drainer.Scan()
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
 	"github.com/wasm-outbox/wasm-outbox/internal/sim/fake"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/call"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/dispatch"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
@@ -38,7 +39,7 @@ func newLeader(concurrency int) *leader {
 		MayStart:     func() bool { return l.mayStart },
 		LastRead:     func() dispatch.ReadState { return dispatch.ReadState{Began: timers.Now(), InStep: true, Quiet: true} },
 	}}
-	l.Handle(dispatch.Handler{Collection: "todos", Insert: true, Update: true, Delete: true})
+	l.Handle(call.Handler{Collection: "todos", Insert: true, Update: true, Delete: true})
 	l.StartDraining()
 	return l
 }
@@ -59,7 +60,7 @@ func (l *leader) write(op fold.Op, collection string, key int) {
 }
 
 // commit makes one plan, and returns the requests that have started once it is stored or is not.
-func (l *leader) commit(stored bool) []dispatch.Request {
+func (l *leader) commit(stored bool) []call.Request {
 	l.Drainer.FlySealed()
 	plan := l.Drainer.Plan()
 	if stored {
@@ -69,7 +70,7 @@ func (l *leader) commit(stored bool) []dispatch.Request {
 	return l.TakeOutput().Requests
 }
 
-func (l *leader) commitOne(t *testing.T) dispatch.Request {
+func (l *leader) commitOne(t *testing.T) call.Request {
 	t.Helper()
 	requests := l.commit(true)
 	if len(requests) != 1 {
@@ -83,7 +84,7 @@ func TestARandomDrainSendsOnlySealedFlightsOnceAtATimeAndForgetsNone(t *testing.
 	problems := []*model.Problem{nil, nil, nil, {Status: 400}, {Status: 500}, {Status: 503}}
 	for seed := range uint64(30) {
 		random, l := rand.New(rand.NewPCG(seed, 0)), newLeader(concurrency)
-		var air []dispatch.Request
+		var air []call.Request
 		for step := 0; step < writing || l.Ledger.Queued > 0; step++ {
 			if step > 50*writing {
 				t.Fatalf("seed %d: %d Entries are never sent", seed, l.Ledger.Queued)
@@ -92,7 +93,7 @@ func TestARandomDrainSendsOnlySealedFlightsOnceAtATimeAndForgetsNone(t *testing.
 				l.write(fold.Insert+fold.Op(random.IntN(3)), "todos", random.IntN(20))
 			}
 			for _, request := range l.commit(random.IntN(5) > 0) {
-				sameRow := func(other dispatch.Request) bool { return other.Flights[0].RowID == request.Flights[0].RowID }
+				sameRow := func(other call.Request) bool { return other.Flights[0].RowID == request.Flights[0].RowID }
 				if l.Ledger.Flights[request.ID] == nil || slices.ContainsFunc(air, sameRow) || len(air) == concurrency {
 					t.Fatalf("seed %d, step %d: %+v is unsealed, or must not go beside %+v", seed, step, request, air)
 				}
@@ -100,7 +101,7 @@ func TestARandomDrainSendsOnlySealedFlightsOnceAtATimeAndForgetsNone(t *testing.
 			}
 			if len(air) > 0 && random.IntN(2) == 0 {
 				i := random.IntN(len(air))
-				l.Drainer.Land(air[i].Number, dispatch.Reply{Problem: problems[random.IntN(len(problems))]})
+				l.Drainer.Land(air[i].Number, call.Reply{Problem: problems[random.IntN(len(problems))]})
 				air = slices.Delete(air, i, i+1)
 			}
 			l.clock.Advance(200 * time.Millisecond)
@@ -118,7 +119,7 @@ func TestAReplyFromAnEarlierTermIsIgnored(t *testing.T) {
 	}
 	l.StartDraining()
 	second := l.commitOne(t)
-	l.Drainer.Land(first.Number, dispatch.Reply{})
+	l.Drainer.Land(first.Number, call.Reply{})
 	l.commit(true)
 	if second.ID != first.ID || l.Ledger.Flying != 1 {
 		t.Errorf("it went as %v and then as %v, and %d are in flight", first.ID, second.ID, l.Ledger.Flying)
@@ -136,9 +137,9 @@ func TestALaunchIsTakenBackIfTheTabMayNoLongerStart(t *testing.T) {
 }
 
 func TestAWriteWithNoHandlerGoesOnceThereIsOne(t *testing.T) {
-	l, notes := newLeader(1), dispatch.Handler{Collection: "notes", Insert: true}
+	l, notes := newLeader(1), call.Handler{Collection: "notes", Insert: true}
 	l.write(fold.Insert, "notes", 1)
-	if len(l.commit(true)) > 0 || !l.Drainer.HasWorkFor([]dispatch.Handler{notes}, 1, false) {
+	if len(l.commit(true)) > 0 || !l.Drainer.HasWorkFor([]call.Handler{notes}, 1, false) {
 		t.Fatal("it must wait, as work for a tab that has the handler")
 	}
 	l.Handle(notes)

@@ -3,6 +3,8 @@ package dispatch
 import (
 	"slices"
 
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/breaker"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/call"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/timer"
@@ -16,14 +18,14 @@ const (
 	freshCommit = 500 // milliseconds, where the commit itself was the read
 )
 
-// A drainer flies Entries for one term.
+// A Drainer flies Entries for one term.
 //
 // Invariants:
 //   - a Flight's launch or seal is in the log before its handler is called;
 //   - a Flight is in taken from being chosen until its end is stored, and is never chosen meanwhile;
 //   - a queued Lane head that is not taken is a candidate, is parked on its blocker, is in stuck,
 //     is backing off, or awaits its second try. So nothing is scanned, and nothing is forgotten.
-type drainer struct {
+type Drainer struct {
 	*Dispatcher
 	Term      uint64
 	Confirmed bool // the term is in the log
@@ -46,7 +48,7 @@ type drainer struct {
 
 	backOffs map[wire.ID]*backOff
 	suspects []*backOff // those that may have met an outage, or trouble of their own
-	breaker  breaker
+	breaker  breaker.Breaker
 	probing  timer.Alarm
 }
 
@@ -64,9 +66,9 @@ type backlogged struct {
 }
 
 // isCurrent tells whether the Drainer has not been stopped.
-func (d *drainer) isCurrent() bool { return d.Drainer == d }
+func (d *Drainer) isCurrent() bool { return d.Drainer == d }
 
-func (d *drainer) stop() {
+func (d *Drainer) stop() {
 	for _, r := range d.air {
 		r.alarm.Clear()
 		d.out.Aborted = append(d.out.Aborted, r.number)
@@ -76,42 +78,41 @@ func (d *drainer) stop() {
 	for _, b := range d.backOffs {
 		b.alarm.Clear()
 	}
-	d.breaker.probe.Clear()
-	d.breaker.refill.Clear()
+	d.breaker.Stop()
 	d.probing.Clear()
 }
 
-func (d *drainer) HasOps() bool { return !d.Confirmed || len(d.backlog) > 0 }
+func (d *Drainer) HasOps() bool { return !d.Confirmed || len(d.backlog) > 0 }
 
 // IsIdle tells whether no Flight is on its way.
-func (d *drainer) IsIdle() bool { return len(d.taken) == 0 }
+func (d *Drainer) IsIdle() bool { return len(d.taken) == 0 }
 
 // IsTroubled tells whether anything is backing off.
-func (d *drainer) IsTroubled() bool { return d.breaker.isOpen() || len(d.backOffs) > 0 }
+func (d *Drainer) IsTroubled() bool { return d.breaker.IsOpen() || len(d.backOffs) > 0 }
 
 // HasWorkFor tells whether another tab could send now what this one lacks the handler for.
-func (d *drainer) HasWorkFor(handlers []Handler, version uint64, failingToo bool) bool {
+func (d *Drainer) HasWorkFor(handlers []call.Handler, version uint64, failingToo bool) bool {
 	d.stuck = slices.DeleteFunc(d.stuck, func(e *ledger.Entry) bool { return !e.Queued })
 	return slices.ContainsFunc(d.stuck, func(e *ledger.Entry) bool {
-		return CanSend(handlers, version, e) && d.blockerOf(e, ledger.NothingAlong) == nil && (failingToo || !e.IsFailing())
+		return call.CanSend(handlers, version, e) && d.blockerOf(e, ledger.NothingAlong) == nil && (failingToo || !e.IsFailing())
 	})
 }
 
-func (d *drainer) take(op *ledger.Launch) {
+func (d *Drainer) take(op *ledger.Launch) {
 	d.starting++
 	for _, s := range op.Seals {
 		d.taken[s.ID] = true
 	}
 }
 
-func (d *drainer) release(flights []wire.ID) {
+func (d *Drainer) release(flights []wire.ID) {
 	for _, id := range flights {
 		delete(d.taken, id)
 	}
 	d.reconsider(flights)
 }
 
-func (d *drainer) reconsider(flights []wire.ID) {
+func (d *Drainer) reconsider(flights []wire.ID) {
 	for _, id := range flights {
 		if f := d.Ledger.Flights[id]; f != nil {
 			d.consider(f.Head())
@@ -121,7 +122,7 @@ func (d *drainer) reconsider(flights []wire.ID) {
 
 // FlySealed sends untried Flights that are in the store already, without waiting for
 // the commit that shows them as in flight.
-func (d *drainer) FlySealed() {
+func (d *Drainer) FlySealed() {
 	read := d.LastRead()
 	age := d.Timers.Now() - read.Began
 	for len(d.delayed) > 0 && d.delayed[0].reads < read.Number && read.InStep {
@@ -146,7 +147,7 @@ func (d *drainer) FlySealed() {
 		if head == nil || head.Flight == nil || head.Tries > 0 {
 			return
 		}
-		if handler, _ := handlerFor(d.Handlers, head); handler.BatchSize > 0 {
+		if handler, _ := call.HandlerFor(d.Handlers, head); handler.BatchSize > 0 {
 			return
 		}
 		d.drop(next.from)
@@ -158,7 +159,7 @@ func (d *drainer) FlySealed() {
 }
 
 // launched sends a request whose launch has just been stored.
-func (d *drainer) launched(op *ledger.Launch) {
+func (d *Drainer) launched(op *ledger.Launch) {
 	if read := d.LastRead(); d.Timers.Now()-read.Began > freshCommit {
 		d.delayed = append(d.delayed, delayed{op, read.Number})
 		d.Read()
@@ -168,7 +169,7 @@ func (d *drainer) launched(op *ledger.Launch) {
 }
 
 // start sends a request, or takes its launch back if things have changed since.
-func (d *drainer) start(op *ledger.Launch) {
+func (d *Drainer) start(op *ledger.Launch) {
 	d.starting--
 	// Since it was chosen, another tab may have migrated a Flight, failed it, or put it back at the tail.
 	intact, moved := true, false
@@ -189,15 +190,15 @@ func (d *drainer) start(op *ledger.Launch) {
 	d.backlog = append(d.backlog, backlogged{op: end, flights: op.IDs()})
 }
 
-func (d *drainer) send(op *ledger.Launch) {
+func (d *Drainer) send(op *ledger.Launch) {
 	d.requests++
 	r := &request{number: d.requests, flights: op.IDs(), batch: op.Batch != wire.ID{}}
-	out := Request{Number: r.number, ID: op.Batch, Batch: r.batch}
+	out := call.Request{Number: r.number, ID: op.Batch, Batch: r.batch}
 	flights := make([]*ledger.Flight, len(r.flights))
 	for i, id := range r.flights {
 		f := d.Ledger.Flights[id]
 		flights[i] = f
-		out.Flights = append(out.Flights, viewOf(f, d.Values))
+		out.Flights = append(out.Flights, call.ViewOf(f, d.Values))
 		out.Attempt = max(out.Attempt, f.Head().Attempts+1)
 		if !r.batch {
 			out.ID, out.Refused = id, slices.Clone(f.Refused)
@@ -211,7 +212,7 @@ func (d *drainer) send(op *ledger.Launch) {
 
 // ShedRows leaves the server's rows out of the ends that wait to be stored, unless
 // they bring a new key. They are only Replica, and storing the ends is what frees room.
-func (d *drainer) ShedRows() (shed bool) {
+func (d *Drainer) ShedRows() (shed bool) {
 	for _, waiting := range d.backlog {
 		op, isSettle := waiting.op.(*ledger.Settle)
 		for i := 0; isSettle && i < len(op.Results); i++ {

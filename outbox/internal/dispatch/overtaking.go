@@ -4,6 +4,7 @@ import (
 	"container/heap"
 	"math"
 
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/entry"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 )
 
@@ -25,7 +26,7 @@ func standing(e *ledger.Entry) (kind int, rank uint64) {
 	return underWay, e.Order
 }
 
-func (d *drainer) track(e *ledger.Entry) {
+func (d *Drainer) track(e *ledger.Entry) {
 	kind, rank := standing(e)
 	if m := d.markOf(e); m.tracked[kind] != e.Order {
 		m.tracked[kind] = e.Order
@@ -35,7 +36,7 @@ func (d *drainer) track(e *ledger.Entry) {
 
 // earliest returns the first Entry of a kind, or none with the highest rank. It passes over those that go
 // along, which must be tracked again, and those that are failing or wait for a handler or another Entry.
-func (d *drainer) earliest(kind int, along func(*ledger.Entry) bool) ranked {
+func (d *Drainer) earliest(kind int, along func(*ledger.Entry) bool) ranked {
 	h := &d.unsettled[kind]
 	for len(*h) > 0 {
 		top := (*h)[0]
@@ -53,7 +54,7 @@ func (d *drainer) earliest(kind int, along func(*ledger.Entry) bool) ranked {
 	return ranked{order: math.MaxUint64, rank: math.MaxUint64}
 }
 
-func (d *drainer) isTaken(e *ledger.Entry) bool { return e.Flight != nil && d.taken[e.Flight.ID] }
+func (d *Drainer) isTaken(e *ledger.Entry) bool { return e.Flight != nil && d.taken[e.Flight.ID] }
 
 // A requestStanding holds the orders that say what a request may have overtaken, as of its start.
 type requestStanding struct {
@@ -63,12 +64,12 @@ type requestStanding struct {
 }
 
 // standingOf takes a request's Flights in their order.
-func (d *drainer) standingOf(flights []*ledger.Flight) requestStanding {
+func (d *Drainer) standingOf(flights []*ledger.Flight) requestStanding {
 	s := requestStanding{first: flights[0].Head().Order, second: math.MaxUint64}
 	if len(flights) > 1 {
 		s.second = flights[1].Head().Order
 	}
-	var own ledger.EntrySet
+	var own entry.Set
 	for _, f := range flights {
 		own.Add(f.Head())
 		s.last = max(s.last, f.Last().Order)
@@ -94,7 +95,7 @@ func (r *request) overtook(f *ledger.Flight) bool {
 }
 
 // nextSecondTry returns the Entry whose second try is due, if there is one.
-func (d *drainer) nextSecondTry(along func(*ledger.Entry) bool) *ledger.Entry {
+func (d *Drainer) nextSecondTry(along func(*ledger.Entry) bool) *ledger.Entry {
 	next := d.earliest(deferred, along)
 	if next.entry == nil || d.earliest(underWay, along).order < next.rank {
 		return nil

@@ -2,6 +2,8 @@ package dispatch
 
 import (
 	"github.com/wasm-outbox/wasm-outbox/fold"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/call"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/entry"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
@@ -17,7 +19,7 @@ const (
 
 // A Plan is the Drainer's part of a commit.
 type Plan struct {
-	drainer *drainer
+	drainer *Drainer
 	First   []wire.Operation
 	backlog int // how many of the Drainer's waiting operations are in First
 	// departures go last, after the writes that they may name.
@@ -32,7 +34,7 @@ type departure struct {
 }
 
 // Plan chooses what the next commit settles and launches. [Plan.Conclude] must follow.
-func (d *drainer) Plan() *Plan {
+func (d *Drainer) Plan() *Plan {
 	p := &Plan{drainer: d}
 	if !d.Confirmed {
 		d.Term = d.Ledger.Term + 1
@@ -54,9 +56,9 @@ func (d *drainer) Plan() *Plan {
 		next := d.depart(chosen.head, chosen.from)
 		if op, isLaunch := next.op.(*ledger.Launch); isLaunch {
 			d.take(op)
-			next.probe = d.breaker.isOpen()
+			next.probe = d.breaker.IsOpen()
 		} else {
-			d.returnProbe()
+			d.breaker.ReturnProbe()
 		}
 		size += len(next.heads)
 		p.departures = append(p.departures, next)
@@ -69,16 +71,16 @@ func (d *drainer) Plan() *Plan {
 }
 
 // depart builds the request that head starts.
-func (d *drainer) depart(head *ledger.Entry, from *candidates) departure {
-	handler, _ := handlerFor(d.Handlers, head)
+func (d *Drainer) depart(head *ledger.Entry, from *candidates) departure {
+	handler, _ := call.HandlerFor(d.Handlers, head)
 	if f := head.Flight; f != nil && f.Batch != (wire.ID{}) && handler.BatchSize > 0 {
 		op := &ledger.Launch{Batch: f.Batch}
 		for _, member := range d.Ledger.Batches[f.Batch] {
-			op.Seals = append(op.Seals, member.Seal())
+			op.Seals = append(op.Seals, ledger.SealOf(member))
 		}
 		return departure{op: op, heads: []*ledger.Entry{head}}
 	}
-	var group ledger.EntrySet
+	var group entry.Set
 	first, last, sends := d.sealRun(head, handler, &group)
 	if !sends {
 		return departure{op: &ledger.Cancel{Members: first.Members}, heads: []*ledger.Entry{head}}
@@ -93,10 +95,10 @@ func (d *drainer) depart(head *ledger.Entry, from *candidates) departure {
 
 // sealRun folds as much of head's Lane as may go with it, unless head is sealed
 // already. sends is false if that comes to nothing.
-func (d *drainer) sealRun(head *ledger.Entry, handler Handler, group *ledger.EntrySet) (s ledger.Seal, last *ledger.Entry, sends bool) {
+func (d *Drainer) sealRun(head *ledger.Entry, handler call.Handler, group *entry.Set) (s ledger.Seal, last *ledger.Entry, sends bool) {
 	if f := head.Flight; f != nil {
 		group.Add(f.Members...)
-		return f.Seal(), f.Last(), true
+		return ledger.SealOf(f), f.Last(), true
 	}
 	s, last = d.sealOf(head), head
 	group.Add(head)
@@ -105,11 +107,11 @@ func (d *drainer) sealRun(head *ledger.Entry, handler Handler, group *ledger.Ent
 	}
 	op := head.Writes[0].Op
 	d.Ledger.BehindInLane(head, func(e *ledger.Entry) bool {
-		folded, folds := ledger.FoldOnto(head, op, e)
+		folded, folds := entry.FoldOnto(head, op, e)
 		// A later write would take a second try ahead of its turn again.
 		folds = folds && e.OvertookAt == head.OvertookAt
 		// If the server has the row already, its delete is not for nothing.
-		if !folds || e.Flight != nil || e.Version != head.Version || !handler.takes(folded) ||
+		if !folds || e.Flight != nil || e.Version != head.Version || !handler.Takes(folded) ||
 			folded == fold.Nothing && d.ConfirmedRow(head.Writes[0].RowID) != nil || d.Ledger.Blocker(e, group.Has) != nil ||
 			handler.BatchSize > 0 && d.Ledger.AwaitsKey(e) {
 			return false
@@ -134,12 +136,12 @@ func (s *Dispatcher) sealOf(head *ledger.Entry) ledger.Seal {
 
 // sealAhead seals the Flights that will take the next free places, so that in a
 // long drain a reply is followed by the next request with no commit between.
-func (d *drainer) sealAhead(p *Plan) {
+func (d *Drainer) sealAhead(p *Plan) {
 	ready := 0
 	for _, r := range d.routes {
 		ready += r.tiers[untried].Len()
 	}
-	if !d.flowsFreely() || len(d.breaker.failures) > 0 || ready < backlogForSealingAhead*d.Concurrency && !d.sealingAhead {
+	if !d.flowsFreely() || d.breaker.HasFailures() || ready < backlogForSealingAhead*d.Concurrency && !d.sealingAhead {
 		return
 	}
 	d.sealingAhead = ready > 0
@@ -151,8 +153,8 @@ func (d *drainer) sealAhead(p *Plan) {
 			break
 		}
 		d.drop(next.from)
-		if handler, _ := handlerFor(d.Handlers, head); head.Flight == nil && handler.BatchSize == 0 {
-			if s, _, sends := d.sealRun(head, handler, new(ledger.EntrySet)); sends {
+		if handler, _ := call.HandlerFor(d.Handlers, head); head.Flight == nil && handler.BatchSize == 0 {
+			if s, _, sends := d.sealRun(head, handler, new(entry.Set)); sends {
 				p.departures = append(p.departures, departure{op: &ledger.Launch{Seals: []ledger.Seal{s}, Ahead: true}, heads: []*ledger.Entry{head}})
 				continue
 			}
@@ -169,7 +171,7 @@ func (d *drainer) sealAhead(p *Plan) {
 // It adds to the plan of a leader, and returns the operation of a follower, whose plan is nil.
 func (s *Dispatcher) SealAtOnce(p *Plan, e *ledger.Entry) (ops []wire.Operation) {
 	l := s.Ledger
-	handler, _ := handlerFor(s.Handlers, e)
+	handler, _ := call.HandlerFor(s.Handlers, e)
 	op := &ledger.Launch{Seals: []ledger.Seal{s.sealOf(e)}, Ahead: p == nil}
 	e.Version = s.Version
 	if !s.MayStart() || !s.Connection.Online || l.Blocked != model.NotBlocked || l.Version != e.Version || !s.CanSend(e) {
@@ -223,7 +225,7 @@ func (p *Plan) Conclude(stored bool) {
 			}
 			d.starting--
 			if next.probe {
-				d.returnProbe()
+				d.breaker.ReturnProbe()
 			}
 			d.release(op.IDs())
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/call"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/judge"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
@@ -30,13 +31,13 @@ type request struct {
 	alarm    timer.Alarm
 
 	// Once the handler has ended:
-	reply    *Reply
+	reply    *call.Reply
 	checks   []uint64 // for each Flight, the number of a Check that is awaited
 	findings []judge.Finding
 }
 
 // Land takes a handler's reply. It ignores a second one, and one to a request that was aborted.
-func (d *drainer) Land(number uint64, reply Reply) {
+func (d *Drainer) Land(number uint64, reply call.Reply) {
 	at := slices.IndexFunc(d.air, func(r *request) bool { return r.number == number })
 	if at < 0 || d.air[at].reply != nil {
 		return
@@ -50,21 +51,21 @@ func (d *drainer) Land(number uint64, reply Reply) {
 }
 
 // resultFor returns what the handler said of one of the request's Flights.
-func (r *request) resultFor(i int) Result {
+func (r *request) resultFor(i int) call.Result {
 	if r.reply.Problem == nil && len(r.reply.Results) > 0 {
 		return r.reply.Results[i]
 	}
-	return Result{Problem: r.reply.Problem}
+	return call.Result{Problem: r.reply.Problem}
 }
 
 // tryOf gathers what there is to judge one of a request's Flights by.
-func (d *drainer) tryOf(r *request, i int, f *ledger.Flight) judge.Try {
+func (d *Drainer) tryOf(r *request, i int, f *ledger.Flight) judge.Try {
 	problem := r.resultFor(i).Problem
 	if problem == nil {
 		return judge.Try{}
 	}
 	head := f.Head()
-	handler, _ := handlerFor(d.Handlers, head)
+	handler, _ := call.HandlerFor(d.Handlers, head)
 	past := d.historyOf(f.ID)
 	found := judge.Try{
 		Problem: problem, Op: f.Op(), TempKey: !head.IsAction() && model.IsTemp(head.Writes[0].Key),
@@ -87,7 +88,7 @@ func (r *request) finding(i int) judge.Finding {
 }
 
 // pendingFlight returns nil for a Flight that has been dropped, or failed, while it was in the air.
-func (d *drainer) pendingFlight(id wire.ID) *ledger.Flight {
+func (d *Drainer) pendingFlight(id wire.ID) *ledger.Flight {
 	if f := d.Ledger.Flights[id]; f != nil && f.Head().Queued {
 		return f
 	}
@@ -95,7 +96,7 @@ func (d *drainer) pendingFlight(id wire.ID) *ledger.Flight {
 }
 
 // firstLeft returns the first of a request's Flights that is still pending.
-func (d *drainer) firstLeft(r *request) *ledger.Flight {
+func (d *Drainer) firstLeft(r *request) *ledger.Flight {
 	for _, id := range r.flights {
 		if f := d.pendingFlight(id); f != nil {
 			return f
@@ -105,7 +106,7 @@ func (d *drainer) firstLeft(r *request) *ledger.Flight {
 }
 
 // conclude settles a request whose handler has ended, unless it first has to ask for Checks.
-func (d *drainer) conclude(r *request) {
+func (d *Drainer) conclude(r *request) {
 	judgements := make([]judge.Judgement, len(r.flights))
 	for i, id := range r.flights {
 		f := d.pendingFlight(id)
@@ -129,7 +130,7 @@ func (r *request) awaitsChecks() bool {
 	return slices.ContainsFunc(r.checks, func(number uint64) bool { return number != 0 })
 }
 
-func (d *drainer) askForCheck(r *request, i int, f *ledger.Flight) {
+func (d *Drainer) askForCheck(r *request, i int, f *ledger.Flight) {
 	if r.checks == nil {
 		r.checks, r.findings = make([]uint64, len(r.flights)), make([]judge.Finding, len(r.flights))
 	}
@@ -139,10 +140,10 @@ func (d *drainer) askForCheck(r *request, i int, f *ledger.Flight) {
 	if write.Op == fold.Delete {
 		write.Value = f.Original
 	}
-	d.out.Checks = append(d.out.Checks, Check{Number: d.checks, RowID: write.RowID, Row: write.Value})
+	d.out.Checks = append(d.out.Checks, call.Check{Number: d.checks, RowID: write.RowID, Row: write.Value})
 }
 
-func (d *drainer) Checked(number uint64, finding judge.Finding) {
+func (d *Drainer) Checked(number uint64, finding judge.Finding) {
 	if finding != judge.FoundGone && finding != judge.FoundSame && finding != judge.FoundDifferent {
 		finding = judge.FoundUnknown
 	}
@@ -157,7 +158,7 @@ func (d *drainer) Checked(number uint64, finding judge.Finding) {
 	}
 }
 
-func (d *drainer) giveUpChecks(r *request) {
+func (d *Drainer) giveUpChecks(r *request) {
 	for i, number := range r.checks {
 		if number != 0 {
 			r.checks[i], r.findings[i] = 0, judge.FoundUnknown
@@ -166,7 +167,7 @@ func (d *drainer) giveUpChecks(r *request) {
 	d.conclude(r)
 }
 
-func (d *drainer) leaveAir(r *request) {
+func (d *Drainer) leaveAir(r *request) {
 	r.alarm.Clear()
 	d.air = slices.DeleteFunc(d.air, func(other *request) bool { return other == r })
 	if r.hung {
@@ -175,7 +176,7 @@ func (d *drainer) leaveAir(r *request) {
 }
 
 // hang stops a request from holding up others. Its reply still counts, should it come.
-func (d *drainer) hang(r *request) {
+func (d *Drainer) hang(r *request) {
 	r.hung = true
 	d.hung++
 	op := d.newSettle()
@@ -189,7 +190,7 @@ func (d *drainer) hang(r *request) {
 }
 
 // abortDropped interrupts the requests that have no Flight left.
-func (d *drainer) abortDropped() {
+func (d *Drainer) abortDropped() {
 	out := &d.out
 	for _, r := range slices.Clone(d.air) {
 		if d.firstLeft(r) != nil {
@@ -198,17 +199,17 @@ func (d *drainer) abortDropped() {
 		d.leaveAir(r)
 		d.release(r.flights)
 		out.Aborted = append(out.Aborted, r.number)
-		out.Requests = slices.DeleteFunc(out.Requests, func(unsent Request) bool { return unsent.Number == r.number })
+		out.Requests = slices.DeleteFunc(out.Requests, func(unsent call.Request) bool { return unsent.Number == r.number })
 	}
 }
 
 // newSettle returns one that leaves the Drainer's state as the log has it.
-func (d *drainer) newSettle() *ledger.Settle {
-	return &ledger.Settle{Blocked: d.Ledger.Blocked, Paused: d.breaker.isOpen()}
+func (d *Drainer) newSettle() *ledger.Settle {
+	return &ledger.Settle{Blocked: d.Ledger.Blocked, Paused: d.breaker.IsOpen()}
 }
 
 // settle queues the operation that ends a request's Flights, and learns from how they ended.
-func (d *drainer) settle(r *request, judgements []judge.Judgement) {
+func (d *Drainer) settle(r *request, judgements []judge.Judgement) {
 	op := &ledger.Settle{Answered: r.batch && r.reply.Problem == nil}
 	var waiting waitingFlights
 	work, held, serverAnswered := 0, 0, false
@@ -240,18 +241,19 @@ func (d *drainer) settle(r *request, judgements []judge.Judgement) {
 	switch first := d.firstLeft(r); {
 	case first == nil:
 	case held == len(op.Results):
-		d.countFailure(first, waiting.last, first.Failing || waiting.isFailing(), waiting.retryAfter)
+		d.blame(first)
+		d.breaker.CountFailure(first.ID, waiting.last, first.Failing || waiting.isFailing(), waiting.retryAfter)
 	default:
 		d.countSuccess(first)
 		if serverAnswered {
 			d.retrySuspects(r.number)
 		}
 	}
-	op.Paused, op.Unreached = d.breaker.isOpen(), held > 0 && !serverAnswered
+	op.Paused, op.Unreached = d.breaker.IsOpen(), held > 0 && !serverAnswered
 	d.backlog = append(d.backlog, backlogged{op, r.flights, work})
 }
 
-func resultOf(f *ledger.Flight, o judge.Judgement, said Result) ledger.Result {
+func resultOf(f *ledger.Flight, o judge.Judgement, said call.Result) ledger.Result {
 	end := ledger.Result{Flight: f.ID, Outcome: o.Outcome, Failure: o.Failure, Unknown: o.Unknown}
 	switch op := f.Op(); {
 	case o.Outcome == model.OutcomeFailed && said.Problem.Partial:
@@ -286,7 +288,7 @@ func (w *waitingFlights) add(id wire.ID, h history, o judge.Judgement, retryAfte
 }
 
 // holdBack starts the Flights' back-off, and notes it in their results.
-func (d *drainer) holdBack(w *waitingFlights, op *ledger.Settle) {
+func (d *Drainer) holdBack(w *waitingFlights, op *ledger.Settle) {
 	// The batch's id can go if it has only ever got 500, or gets that from a server which would have replayed a success.
 	unapplied := w.failedAlone || w.serverErrors == d.Ledger.Flights[w.flights[0]].Head().Tries
 	if w.serverErrors >= failingAfter && w.last.OwnTrouble && unapplied && !op.Answered {

@@ -3,6 +3,8 @@ package dispatch
 import (
 	"slices"
 
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/call"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/entry"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
@@ -10,11 +12,11 @@ import (
 
 // launchSuccessors launches what waits only for Flights that the same commit settles,
 // which saves a commit for each link of a chain. A launch that proves wrong is skipped when applied.
-func (d *drainer) launchSuccessors(p *Plan) {
+func (d *Drainer) launchSuccessors(p *Plan) {
 	if !d.flowsFreely() || d.room() == 0 {
 		return
 	}
-	var settled ledger.EntrySet
+	var settled entry.Set
 	var successors []*ledger.Entry
 	for _, member := range d.deliveredBy(p.First) {
 		settled.Add(member)
@@ -32,7 +34,7 @@ func (d *drainer) launchSuccessors(p *Plan) {
 		if d.room() == 0 || !e.Queued || e.Flight != nil || e.AwaitsSecondTry() || e.IsEdit() {
 			continue
 		}
-		handler, _ := handlerFor(d.Handlers, e)
+		handler, _ := call.HandlerFor(d.Handlers, e)
 		if handler.BatchSize > 0 || !d.CanSend(e) || d.Ledger.Blocker(e, settled.Has) != nil {
 			continue
 		}
@@ -49,7 +51,7 @@ func (d *drainer) launchSuccessors(p *Plan) {
 }
 
 // deliveredBy returns the Entries that operations are about to settle as delivered.
-func (d *drainer) deliveredBy(ops []wire.Operation) (entries []*ledger.Entry) {
+func (d *Drainer) deliveredBy(ops []wire.Operation) (entries []*ledger.Entry) {
 	for _, op := range ops {
 		if end, isSettle := op.(*ledger.Settle); isSettle {
 			for _, r := range end.Results {

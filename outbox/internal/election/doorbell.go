@@ -1,7 +1,7 @@
 package election
 
 import (
-	"github.com/wasm-outbox/wasm-outbox/outbox/internal/dispatch"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/call"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
 )
@@ -28,7 +28,7 @@ type message struct {
 	user     uint64
 	from, to wire.ID
 	version  uint64
-	handlers []dispatch.Handler
+	handlers []call.Handler
 }
 
 func (m *message) Code(c *wire.Codec) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/call"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/dispatch"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/timer"
@@ -197,5 +198,5 @@ func (el *Election) noteLeader(answer message) {
 
 // LeaderCanSend tells whether another tab leads, and has said that it can fly an Entry.
 func (el *Election) LeaderCanSend(e *ledger.Entry) bool {
-	return dispatch.CanSend(el.leader.handlers, el.leader.version, e)
+	return call.CanSend(el.leader.handlers, el.leader.version, e)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
 	"github.com/wasm-outbox/wasm-outbox/internal/sim/fake"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/call"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/dispatch"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/election"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
@@ -53,10 +54,10 @@ type tab struct {
 	looks int
 }
 
-var todos = dispatch.Handler{Collection: "todos", Delete: true}
+var todos = call.Handler{Collection: "todos", Delete: true}
 
 // newTab returns one that has asked for the lock, and has one Entry queued.
-func newTab(clock *fake.Clock, user string, handlers ...dispatch.Handler) *tab {
+func newTab(clock *fake.Clock, user string, handlers ...call.Handler) *tab {
 	t, l := &tab{}, ledger.New(fake.Values{}, 1)
 	h := &wire.Header{Format: wire.Format, Version: 1}
 	l.Apply(&ledger.Upgrade{}, h)

@@ -40,7 +40,7 @@ func (l *Ledger) Follow(e *Entry) (moved bool) {
 		return l.values.Rekey(value, used)
 	}
 	e.Payload = rekey(e.Payload)
-	e.rewrite(func(write *model.Write) {
+	e.Rewrite(func(write *model.Write) {
 		write.Value = rekey(write.Value)
 		if alias, found := a.Of(write.Key); found {
 			write.Key = alias.New
@@ -51,24 +51,6 @@ func (l *Ledger) Follow(e *Entry) (moved bool) {
 
 // AllAliases returns those that are remembered, the oldest first.
 func (l *Ledger) AllAliases() []model.Alias { return l.aliases.All() }
-
-// rewrite changes copies of the stored Writes and of those that this tab shows.
-func (e *Entry) rewrite(change func(*model.Write)) {
-	changed := func(writes []model.Write) []model.Write {
-		writes = slices.Clone(writes)
-		for i := range writes {
-			change(&writes[i])
-		}
-		return writes
-	}
-	shared := len(e.Shown) > 0 && len(e.Writes) > 0 && &e.Shown[0] == &e.Writes[0]
-	e.Writes = changed(e.Writes)
-	if shared {
-		e.Shown = e.Writes
-	} else {
-		e.Shown = changed(e.Shown)
-	}
-}
 
 // A renaming is a row to which the server gave another key.
 type renaming struct {
@@ -93,7 +75,7 @@ func (l *Ledger) rename(renamings []renaming) {
 		}
 		for _, e := range onRow {
 			l.reindex(e, func() {
-				e.rewrite(func(write *model.Write) {
+				e.Rewrite(func(write *model.Write) {
 					if write.RowID == r.row {
 						write.Key = r.key
 					}

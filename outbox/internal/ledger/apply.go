@@ -13,7 +13,7 @@ type Operation interface {
 
 // An Event says what applying an operation has done.
 type Event struct {
-	Kind    eventKind
+	Kind    EventKind
 	Entry   *Entry
 	Failure *model.Failure
 	Before  []model.Write
@@ -22,12 +22,12 @@ type Event struct {
 	Aliases []model.Alias
 }
 
-// An eventKind says which of an Event's fields are set.
-type eventKind uint8
+// An EventKind says which of an Event's fields are set.
+type EventKind uint8
 
 // The kinds of event.
 const (
-	EventJoined       eventKind = iota // Entry has entered its queues
+	EventJoined       EventKind = iota // Entry has entered its queues
 	EventLeft                          // Entry has left its queues
 	EventSteppedAside                  // Entry no longer holds up some of those behind it
 	EventReopened                      // Entry is still queued, and its Flight has been unsealed

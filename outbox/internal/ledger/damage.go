@@ -9,9 +9,6 @@ import (
 
 var damageFailure = &model.Failure{Code: model.CodeStorage, Message: "A stored record was damaged, and any writes in it are gone. Check your latest changes, then discard this Entry."}
 
-// IsDamage tells whether the Entry only stands for a record that could not be read.
-func (e *Entry) IsDamage() bool { return len(e.Writes) == 0 && !e.IsAction() }
-
 // Damage reports a record that could not be read.
 type Damage struct{ At wire.Address }
 
@@ -29,13 +26,8 @@ func (op *Damage) apply(l *Ledger, h *wire.Header) {
 	}
 	l.lastOrder++
 	l.UnknownAt = h.Seq
-	e := &Entry{ID: id, CreatedAt: h.Time, Order: l.lastOrder, Failure: damageFailure, failedAt: h.Seq, Group: id}
+	e := &Entry{ID: id, CreatedAt: h.Time, Order: l.lastOrder, Failure: damageFailure, FailedAt: h.Seq, Group: id}
 	l.add(e)
 	l.markFailed(e)
 	l.emit(Event{Kind: EventDamaged, Entry: e})
-}
-
-// DamagedAddress returns the record that the Entry stands for, from which its id is made.
-func (e *Entry) DamagedAddress() wire.Address {
-	return wire.Address{Seq: binary.BigEndian.Uint64(e.ID[:]), Page: int(binary.BigEndian.Uint64(e.ID[8:]))}
 }

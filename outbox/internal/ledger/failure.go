@@ -43,8 +43,8 @@ func (l *Ledger) fail(h *wire.Header, casualties ...casualty) {
 			}
 			casualties = l.appendDependents(casualties, member)
 			l.unlink(member)
-			member.Failure, member.failedAt = next.failure, h.Seq
-			member.cause, member.Group = cause, group
+			member.Failure, member.FailedAt = next.failure, h.Seq
+			member.Cause, member.Group = cause, group
 			cause = members[0].ID
 			l.markFailed(member)
 			l.emit(Event{Kind: EventSettled, Entry: member, Failure: next.failure})
@@ -98,7 +98,7 @@ func (l *Ledger) failedInsertBehind(e *Entry, basis uint64) *Entry {
 		}
 		key := latest.Entry.Writes[latest.Write].Key
 		insertedAnew := l.index.Before(insertSlot(model.MentionOf(key)), e.Order+1) != nil // perhaps by e itself
-		if insertedAnew || !binds(key) || latest.Entry.failedAt <= basis && !model.IsTemp(key) {
+		if insertedAnew || !binds(key) || latest.Entry.FailedAt <= basis && !model.IsTemp(key) {
 			return nil
 		}
 		return latest.Entry

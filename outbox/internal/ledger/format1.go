@@ -21,11 +21,11 @@ func (l *Ledger) completeFormat1(e *Entry) {
 	if e.Flight != nil {
 		e.Flight.Unknown = true
 	}
-	if e.failedAt == 0 {
+	if e.FailedAt == 0 {
 		return
 	}
-	e.Group = cmp.Or(e.cause, e.ID)
-	if cause := l.Entries[e.cause]; cause != nil && cause.failedAt != 0 {
+	e.Group = cmp.Or(e.Cause, e.ID)
+	if cause := l.Entries[e.Cause]; cause != nil && cause.FailedAt != 0 {
 		e.Group = cause.Group
 	}
 }
@@ -34,7 +34,7 @@ func (l *Ledger) completeFormat1(e *Entry) {
 func (l *Ledger) linkedByCauses(group []*Entry, e *Entry) []*Entry {
 	roots := map[wire.ID]wire.ID{}
 	for _, member := range group { // a cause comes before what it caused
-		roots[member.ID] = cmp.Or(roots[member.cause], member.ID)
+		roots[member.ID] = cmp.Or(roots[member.Cause], member.ID)
 	}
 	return slices.DeleteFunc(group, func(member *Entry) bool { return roots[member.ID] != roots[e.ID] })
 }

@@ -3,6 +3,7 @@ package ledger
 import (
 	"slices"
 
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/entry"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/queues"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
@@ -30,10 +31,10 @@ type Ledger struct {
 	MentionsIndexed bool
 
 	Queued, Flying, Failed int // Entries; Queued includes Flying
-	barriers               int // queued Entries for which isBarrier holds
+	barriers               int // queued Entries for which IsBarrier holds
 	weight                 int
 	format                 uint64 // the latest in the log
-	recent                 recentDeliveries
+	recent                 entry.RecentDeliveries
 	values                 model.Values
 	shownVersion           uint64 // the data version of the tab that holds it
 	events                 []Event
@@ -93,7 +94,7 @@ func (l *Ledger) add(e *Entry) {
 func (l *Ledger) link(e *Entry) {
 	e.Queued = true
 	l.Queued++
-	if e.isBarrier() {
+	if e.IsBarrier() {
 		l.barriers++
 	}
 	l.slots(e, l.join)
@@ -113,7 +114,7 @@ func (l *Ledger) unlink(e *Entry) {
 	l.slots(e, l.leave)
 	e.Queued = false
 	l.Queued--
-	if e.isBarrier() {
+	if e.IsBarrier() {
 		l.barriers--
 	}
 	l.handOriginalOn(e)

@@ -44,7 +44,7 @@ func (op *Retry) apply(l *Ledger, h *wire.Header) {
 	// An insert that failed while an Entry was failed too could not take it along then.
 	since := make([]uint64, len(entries))
 	for i, e := range entries {
-		since[i] = e.failedAt - 1
+		since[i] = e.FailedAt - 1
 		if l.isFormat1() {
 			since[i] = h.Seq
 		}
@@ -87,8 +87,8 @@ func (l *Ledger) withTheirGroups(failed []*Entry) (ordered []*Entry) {
 
 func (l *Ledger) requeue(e *Entry) {
 	l.clearFailure(e)
-	e.Failure, e.failedAt = nil, 0
-	e.cause, e.Group = wire.ID{}, wire.ID{}
+	e.Failure, e.FailedAt = nil, 0
+	e.Cause, e.Group = wire.ID{}, wire.ID{}
 	e.Attempts, e.OvertookAt = 0, 0
 	l.Follow(e)
 	l.lastOrder++
@@ -111,11 +111,11 @@ func (op *Discard) Code(c *wire.Codec) {
 	}
 }
 
-func (e *Entry) mayHaveFlown() bool { return e.Queued && e.Flight != nil }
+func mayHaveFlown(e *Entry) bool { return e.Queued && e.Flight != nil }
 
 func (op *Discard) apply(l *Ledger, h *wire.Header) {
 	entries := l.find(op.IDs)
-	if !op.Force && slices.ContainsFunc(entries, (*Entry).mayHaveFlown) {
+	if !op.Force && slices.ContainsFunc(entries, mayHaveFlown) {
 		op.Refusal = sentFailure
 		return
 	}
@@ -124,7 +124,7 @@ func (op *Discard) apply(l *Ledger, h *wire.Header) {
 		if l.Entries[e.ID] == nil {
 			continue // it went with its Flight
 		}
-		if e.mayHaveFlown() {
+		if mayHaveFlown(e) {
 			l.emit(Event{Kind: EventForcedOut, Entry: e})
 			l.fail(h, casualty{entry: e, failure: forcedFailure})
 		} else if e.Queued {

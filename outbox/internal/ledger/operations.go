@@ -2,19 +2,13 @@ package ledger
 
 import (
 	"github.com/wasm-outbox/wasm-outbox/fold"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/entry"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
 )
 
 // Enqueue appends new Entries.
 type Enqueue struct{ Entries []*Entry }
-
-func (e *Entry) Code(c *wire.Codec) {
-	c.ID(&e.ID)
-	c.Time(&e.CreatedAt)
-	e.Draft.Code(c)
-	e.Edited.Code(c)
-}
 
 func (op *Enqueue) Code(c *wire.Codec) {
 	c.Expect(len(op.Entries))
@@ -34,7 +28,7 @@ func (op *Enqueue) apply(l *Ledger, h *wire.Header) {
 	l.Expect(len(op.Entries))
 	for _, e := range op.Entries {
 		if l.Entries[e.ID] == nil {
-			e.Version, e.Edited.seenAt = h.Version, h.Basis
+			e.Version, e.Edited.SeenAt = h.Version, h.Basis
 			l.add(e)
 			l.admit(e, h.Basis, h)
 		}
@@ -69,7 +63,8 @@ type Seal struct {
 	Order uint64
 }
 
-func (f *Flight) Seal() Seal { return Seal{ID: f.ID, Order: f.Head().Order} }
+// SealOf names a Flight that was sealed before.
+func SealOf(f *Flight) Seal { return Seal{ID: f.ID, Order: f.Head().Order} }
 
 // Launch seals Flights and, from the leader, marks them as in the air.
 type Launch struct {
@@ -115,7 +110,7 @@ func (op *Launch) apply(l *Ledger, h *wire.Header) {
 		f.Batch = op.Batch
 		if !op.Ahead {
 			f.LaunchedAt, f.NextTryAt = h.Time, 0
-			f.countTries(1)
+			f.CountTries(1)
 			l.setFlying(f, true)
 			continue
 		}
@@ -126,15 +121,9 @@ func (op *Launch) apply(l *Ledger, h *wire.Header) {
 	}
 }
 
-func (f *Flight) countTries(tries int) {
-	for _, member := range f.Members {
-		member.Tries = max(member.Tries+tries, 0)
-	}
-}
-
 // check returns the Flights if all of them can go, and changes nothing.
 func (op *Launch) check(l *Ledger, h *wire.Header) (flights []*Flight) {
-	var group EntrySet
+	var group entry.Set
 	for _, s := range op.Seals {
 		f := l.Flights[s.ID]
 		if f == nil {
@@ -152,24 +141,8 @@ func (op *Launch) check(l *Ledger, h *wire.Header) (flights []*Flight) {
 	return flights
 }
 
-// An EntrySet is Entries that need not wait for each other, such as those of one request.
-// It marks them, which costs far less than a set, so only one can be in use at a time.
-type EntrySet struct {
-	_ byte // empty values may share an address
-}
-
-func (c *EntrySet) Add(entries ...*Entry) {
-	for _, e := range entries {
-		e.entrySet = c
-	}
-}
-
-func (*EntrySet) Remove(e *Entry) { e.entrySet = nil }
-
-func (c *EntrySet) Has(e *Entry) bool { return e.entrySet == c }
-
 // checkFold returns the Entries, and what they fold to, if none has flown or has to wait.
-func (l *Ledger) checkFold(ids []wire.ID, version uint64, group *EntrySet) (members []*Entry, op fold.Op) {
+func (l *Ledger) checkFold(ids []wire.ID, version uint64, group *entry.Set) (members []*Entry, op fold.Op) {
 	for i, id := range ids {
 		e := l.Entries[id]
 		if e == nil || !e.Queued || e.Flight != nil || e.Version != version || group.Has(e) || l.Blocker(e, group.Has) != nil {
@@ -177,7 +150,7 @@ func (l *Ledger) checkFold(ids []wire.ID, version uint64, group *EntrySet) (memb
 		}
 		folds := true
 		if i > 0 {
-			op, folds = FoldOnto(members[0], op, e)
+			op, folds = entry.FoldOnto(members[0], op, e)
 		} else if !e.IsAction() {
 			op = e.Writes[0].Op
 		}
@@ -190,14 +163,6 @@ func (l *Ledger) checkFold(ids []wire.ID, version uint64, group *EntrySet) (memb
 	return members, op
 }
 
-// FoldOnto folds next onto a run that starts with head and has come to op.
-func FoldOnto(head *Entry, op fold.Op, next *Entry) (fold.Op, bool) {
-	if !head.Foldable() || !next.Foldable() || next.Writes[0].RowID != head.Writes[0].RowID {
-		return op, false
-	}
-	return op.Then(next.Writes[0].Op)
-}
-
 // Cancel settles an insert and its delete, neither of which has flown.
 type Cancel struct{ Members []wire.ID }
 
@@ -207,7 +172,7 @@ func (op *Cancel) apply(l *Ledger, h *wire.Header) {
 	if !l.LedBy(h) {
 		return
 	}
-	members, folded := l.checkFold(op.Members, h.Version, new(EntrySet))
+	members, folded := l.checkFold(op.Members, h.Version, new(entry.Set))
 	if len(members) > 1 && folded == fold.Nothing {
 		l.deliver(members)
 	}

@@ -8,18 +8,10 @@ import (
 
 // The rules of order. An Entry only ever waits for earlier ones, so there is no deadlock.
 
-// IsNumbered tells whether the Entry is an insert that keeps its place because the server gives its key.
-func (e *Entry) IsNumbered() bool {
-	return e.hasRowLane() && !e.Unordered && e.Writes[0].Op == fold.Insert && model.IsTemp(e.Writes[0].Key)
-}
-
-// isBarrier tells whether the Entry is an action that may touch more rows than it shows.
-func (e *Entry) isBarrier() bool { return e.IsAction() && e.Lane == "" }
-
 // slots visits the queues that a queued Entry is in.
 func (l *Ledger) slots(e *Entry, visit func(queues.Slot, *Entry, int)) {
-	if !e.hasRowLane() {
-		visit(e.lane(), e, 0)
+	if !e.HasRowLane() {
+		visit(lane(e), e, 0)
 	}
 	for i := range e.Writes {
 		write := &e.Writes[i]
@@ -31,16 +23,16 @@ func (l *Ledger) slots(e *Entry, visit func(queues.Slot, *Entry, int)) {
 	if e.IsNumbered() && !e.IsFailing() {
 		visit(numberedSlot(e.Writes[0].Collection), e, 0)
 	}
-	if e.isBarrier() {
-		e.reach(e.InPayload, func(s queues.Slot) { visit(barrierSlot(s), e, 0) })
+	if e.IsBarrier() {
+		reach(e, e.InPayload, func(s queues.Slot) { visit(barrierSlot(s), e, 0) })
 	}
 	if l.MentionsIndexed {
-		e.reach(len(e.Mentions), func(s queues.Slot) { visit(s, e, 0) })
+		reach(e, len(e.Mentions), func(s queues.Slot) { visit(s, e, 0) })
 	}
 }
 
 // reach visits the queues of the collections that the Entry writes to, and of its first Mentions.
-func (e *Entry) reach(mentions int, visit func(queues.Slot)) {
+func reach(e *Entry, mentions int, visit func(queues.Slot)) {
 	for i := range e.Writes {
 		visit(collectionSlot(e.Writes[i].Collection))
 	}
@@ -56,7 +48,7 @@ func (l *Ledger) IndexMentions() {
 	l.MentionsIndexed = true
 	for _, e := range l.Sorted() {
 		if e.Queued {
-			e.reach(len(e.Mentions), func(s queues.Slot) { l.join(s, e, 0) })
+			reach(e, len(e.Mentions), func(s queues.Slot) { l.join(s, e, 0) })
 		}
 	}
 }
@@ -91,8 +83,8 @@ func (l *Ledger) Blockers(e *Entry, along func(*Entry) bool, visit func(*Entry))
 			visit(ahead)
 		}
 	}
-	if !e.hasRowLane() {
-		inLane(e.lane())
+	if !e.HasRowLane() {
+		inLane(lane(e))
 	}
 	for i := range e.Writes {
 		write := &e.Writes[i]
@@ -112,11 +104,11 @@ func (l *Ledger) Blockers(e *Entry, along func(*Entry) bool, visit func(*Entry))
 		inLane(numberedSlot(e.Writes[0].Collection))
 	}
 	if l.barriers > 0 {
-		e.reach(len(e.Mentions), func(s queues.Slot) { related(barrierSlot(s)) })
+		reach(e, len(e.Mentions), func(s queues.Slot) { related(barrierSlot(s)) })
 	}
-	if e.isBarrier() {
+	if e.IsBarrier() {
 		l.IndexMentions()
-		e.reach(e.InPayload, related)
+		reach(e, e.InPayload, related)
 	}
 }
 

@@ -1,20 +1,15 @@
 package ledger
 
-import (
-	"slices"
-
-	"github.com/wasm-outbox/wasm-outbox/fold"
-	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
-)
+import "github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
 
 // The methods in this file change nothing.
 
 // LaneHead returns the first Entry in e's Lane, or nil.
-func (l *Ledger) LaneHead(e *Entry) *Entry { return l.index.First(e.lane()) }
+func (l *Ledger) LaneHead(e *Entry) *Entry { return l.index.First(lane(e)) }
 
 // HeadsAfter visits the Entries that may have come to the front when e left. It may visit nil.
 func (l *Ledger) HeadsAfter(e *Entry, visit func(*Entry)) {
-	if !e.hasRowLane() {
+	if !e.HasRowLane() {
 		visit(l.LaneHead(e))
 	}
 	for i := range e.Writes {
@@ -24,11 +19,11 @@ func (l *Ledger) HeadsAfter(e *Entry, visit func(*Entry)) {
 
 // BehindInLane visits the Entries behind e in its Lane, until visit returns false.
 func (l *Ledger) BehindInLane(e *Entry, visit func(*Entry) bool) {
-	l.index.After(e.lane(), e.Order, func(p spot) bool { return visit(p.Entry) })
+	l.index.After(lane(e), e.Order, func(p spot) bool { return visit(p.Entry) })
 }
 
 // NextInLane returns the Entry behind e in its Lane, or nil.
-func (l *Ledger) NextInLane(e *Entry) *Entry { return l.index.Next(e.lane(), e.Order) }
+func (l *Ledger) NextInLane(e *Entry) *Entry { return l.index.Next(lane(e), e.Order) }
 
 // NextNumbered returns the temp-id insert behind one, or nil.
 func (l *Ledger) NextNumbered(e *Entry) *Entry {
@@ -49,9 +44,4 @@ func (l *Ledger) ShownWrites(row model.RowID, order uint64, visit func(*model.Wr
 }
 
 // LaneName is the same for all Entries of a Lane.
-func (e *Entry) LaneName() uint64 { return uint64(e.lane()) }
-
-// NeedsMentions tells whether the Entry is likely to need the mentions indexed.
-func (e *Entry) NeedsMentions() bool {
-	return e.isBarrier() || slices.ContainsFunc(e.Writes, func(w model.Write) bool { return w.Op == fold.Delete || model.IsTemp(w.Key) })
-}
+func LaneName(e *Entry) uint64 { return uint64(lane(e)) }

@@ -81,7 +81,7 @@ func randomOperation(random *rand.Rand, l *log, n int) ledger.Operation {
 	case e.Flight == nil:
 		return &ledger.Launch{Seals: []ledger.Seal{{ID: id(n), Members: run}}, Ahead: choice == 8}
 	case !e.Flight.Flying:
-		return &ledger.Launch{Seals: []ledger.Seal{e.Flight.Seal()}}
+		return &ledger.Launch{Seals: []ledger.Seal{ledger.SealOf(e.Flight)}}
 	}
 	op := settle(e.Flight.ID, model.Outcome(random.IntN(int(model.OutcomeHung)+1)))
 	op.Results[0].Failing = random.IntN(4) == 0

@@ -11,7 +11,7 @@ type Result struct {
 	Outcome model.Outcome
 	Failure *model.Failure
 	Stored  model.StoredRow
-	Txid    string // see dispatch.Reply
+	Txid    string // see call.Reply
 	// These go to the Flight, if it stays.
 	Unknown, Failing bool
 	NextTryAt        int64
@@ -127,7 +127,7 @@ func (l *Ledger) settleUndelivered(f *Flight, r *Result, h *wire.Header) {
 	}
 	switch r.Outcome {
 	case model.OutcomeUnsent:
-		f.countTries(-1)
+		f.CountTries(-1)
 	case model.OutcomeOvertook:
 		l.unseal(f)
 		l.slots(f.Head(), l.join) // it may have stepped aside, which only a Flight does

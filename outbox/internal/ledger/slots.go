@@ -44,7 +44,7 @@ func failedEditSlot(row model.RowID) queues.Slot { return rowSlot(row) ^ 0x27d4e
 func failedSlot(s queues.Slot) queues.Slot { return s ^ 0xc2b2ae3d27d4eb4f }
 
 // lane is the Entry's own Lane. It also waits its turn on each row that it writes.
-func (e *Entry) lane() queues.Slot {
+func lane(e *Entry) queues.Slot {
 	switch {
 	case e.Lane != "":
 		return queues.Slot(model.Hash(model.HashSeed^2, e.Lane))
@@ -53,5 +53,3 @@ func (e *Entry) lane() queues.Slot {
 	}
 	return rowSlot(e.Writes[0].RowID)
 }
-
-func (e *Entry) hasRowLane() bool { return e.Lane == "" && !e.IsAction() }

@@ -53,52 +53,7 @@ func (op *restoreEntry) Code(c *wire.Codec) {
 	if c.Reading {
 		op.entry = &Entry{}
 	}
-	e := op.entry
-	e.Code(c)
-	c.Uint(&e.Version)
-	c.Uint(&e.Order)
-	c.Int(&e.Attempts)
-	model.CodeFailure(c, &e.Failure)
-	c.Uint(&e.failedAt)
-	switch {
-	case e.failedAt == 0:
-	case c.Format == 1:
-		c.ID(&e.cause)
-	default:
-		c.ID(&e.Group)
-	}
-	if c.Format > 1 {
-		c.Int(&e.Tries)
-		c.Uint(&e.OvertookAt)
-		c.Uint(&e.Edited.seenAt)
-		if e.Edited.Row != nil && !e.Edited.shared {
-			c.Uint(&e.Edited.movedAt)
-		}
-	}
-	if c.Present(e.Flight != nil) {
-		if c.Reading {
-			e.Flight = &Flight{}
-		}
-		e.Flight.Code(c, e)
-	}
-	failed := e.failedAt != 0
-	c.Broken = c.Broken || e.Order == 0 || failed && e.Failure == nil ||
-		!e.WellFormed() && (!e.IsDamage() || !failed || e.Flight != nil)
-}
-
-func (f *Flight) Code(c *wire.Codec, member *Entry) {
-	c.ID(&f.ID)
-	c.ID(&f.Batch)
-	c.Flags(&f.Flying, &f.Migrated, &f.Unknown, &f.Failing)
-	c.Time(&f.LaunchedAt)
-	if c.Present(!c.Reading && f.Head() == member) {
-		c.Value(&f.Original)
-	}
-	if c.Format > 1 {
-		c.Uint(&f.SealedAt)
-		c.Time(&f.NextTryAt)
-		c.Ints(&f.Refused)
-	}
+	op.entry.CodeWithState(c)
 }
 
 func (op *restoreEntry) apply(l *Ledger, h *wire.Header) {
@@ -125,7 +80,7 @@ func (op *restoreEntry) apply(l *Ledger, h *wire.Header) {
 			l.Flying++
 		}
 	}
-	if e.failedAt != 0 {
+	if e.FailedAt != 0 {
 		l.markFailed(e)
 	} else {
 		l.link(e)

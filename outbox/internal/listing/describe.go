@@ -56,7 +56,7 @@ func (li *Listing) describe(e *ledger.Entry, sendable map[*ledger.Flight]bool) E
 	if e.IsDamage() {
 		return view
 	}
-	view.Lane = e.LaneName()
+	view.Lane = ledger.LaneName(e)
 	if !e.IsAction() {
 		view.RowID, view.Op, view.Value = e.Writes[0].RowID, e.Writes[0].Op, e.Writes[0].Value
 	}
@@ -76,7 +76,7 @@ func (li *Listing) describeWait(e *ledger.Entry, view *EntryView, sendable map[*
 		if behind := li.behind[ahead]; len(behind) == 0 || behind[len(behind)-1] != e {
 			li.behind[ahead] = append(behind, e)
 		}
-		if ahead.LaneName() != view.Lane && !slices.Contains(view.WaitingFor, ahead.ID) {
+		if ledger.LaneName(ahead) != view.Lane && !slices.Contains(view.WaitingFor, ahead.ID) {
 			view.WaitingFor = append(view.WaitingFor, ahead.ID)
 		}
 	})

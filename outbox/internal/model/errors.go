@@ -50,7 +50,7 @@ type Problem struct {
 	Partial bool
 	// Unseen says that the handler may have made several requests, and none was seen. It is not run again unasked.
 	Unseen bool
-	// Refused numbers the handler's requests that got a 4xx; see Refused in dispatch.Request.
+	// Refused numbers the handler's requests that got a 4xx; see Refused in call.Request.
 	Refused []int
 }
 

@@ -1,8 +1,8 @@
-package dispatch
+package call
 
 import (
 	"github.com/wasm-outbox/wasm-outbox/fold"
-	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/entry"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
 )
@@ -59,7 +59,8 @@ type Result struct {
 	Problem *model.Problem
 }
 
-func viewOf(f *ledger.Flight, values model.Values) FlightView {
+// ViewOf folds a Flight for its handler.
+func ViewOf(f *entry.Flight, values model.Values) FlightView {
 	head := f.Head()
 	view := FlightView{ID: f.ID, Action: head.Action, Value: head.Payload, Original: f.Original, Metadata: head.Metadata}
 	if !head.IsAction() {

@@ -1,10 +1,10 @@
-package dispatch
+package call
 
 import (
 	"slices"
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
-	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/entry"
 )
 
 // A Handler says what this tab can send for a collection, or for an action.
@@ -17,15 +17,16 @@ type Handler struct {
 	Checks bool
 }
 
-func handlerName(e *ledger.Entry) (collection, action string) {
+// HandlerName returns the collection or the action whose handler sends an Entry.
+func HandlerName(e *entry.Entry) (collection, action string) {
 	if e.IsAction() {
 		return "", e.Action
 	}
 	return e.Writes[0].Collection, ""
 }
 
-func handlerFor(handlers []Handler, e *ledger.Entry) (handler Handler, found bool) {
-	collection, action := handlerName(e)
+func HandlerFor(handlers []Handler, e *entry.Entry) (handler Handler, found bool) {
+	collection, action := HandlerName(e)
 	for _, h := range handlers {
 		if h.Collection == collection && h.Action == action {
 			return h, true
@@ -34,22 +35,23 @@ func handlerFor(handlers []Handler, e *ledger.Entry) (handler Handler, found boo
 	return Handler{}, false
 }
 
-func (h Handler) takes(op fold.Op) bool {
+// Takes tells whether the Handler can send such a write.
+func (h Handler) Takes(op fold.Op) bool {
 	return h.BatchSize > 0 || [...]bool{true, h.Insert, h.Update, h.Delete}[op]
 }
 
 // CanSend tells whether a tab can fly an Entry, or the Flight that it heads.
-func CanSend(handlers []Handler, version uint64, e *ledger.Entry) bool {
-	members := []*ledger.Entry{e}
+func CanSend(handlers []Handler, version uint64, e *entry.Entry) bool {
+	members := []*entry.Entry{e}
 	if e.Flight != nil {
 		members = e.Flight.Members
 	}
-	handler, found := handlerFor(handlers, e)
-	if !found || slices.ContainsFunc(members, func(member *ledger.Entry) bool { return member.Version != version }) {
+	handler, found := HandlerFor(handlers, e)
+	if !found || slices.ContainsFunc(members, func(member *entry.Entry) bool { return member.Version != version }) {
 		return false
 	}
 	if e.Flight != nil {
-		return handler.takes(e.Flight.Op())
+		return handler.Takes(e.Flight.Op())
 	}
-	return e.IsAction() || handler.takes(e.Writes[0].Op)
+	return e.IsAction() || handler.Takes(e.Writes[0].Op)
 }
