@@ -175,3 +175,7 @@ export function serverRow(row: object): Row {
     return shown
   }
 }
+
+export function isTempId(value: unknown): boolean {
+  return typeof value === 'string' && value.startsWith('temp_')
+}

@@ -67,11 +67,11 @@ func (t *Tab) Land(number uint64, reply Reply) {
 	})
 }
 
-// Checked answers a Check.
-func (t *Tab) Checked(number uint64, finding Finding) {
+// Checked answers a Check. keys are those that a Keyless one asks for, as JSON text.
+func (t *Tab) Checked(number uint64, finding Finding, keys ...string) {
 	t.do(func() {
 		if d := t.dispatcher.Drainer; d != nil {
-			d.Checked(number, finding)
+			d.Checked(number, finding, keys)
 		}
 	})
 }

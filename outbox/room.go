@@ -24,6 +24,7 @@ func (t *Tab) compactIfDue() {
 
 func (t *Tab) compact(withReplica bool) {
 	s := &journal.Snapshot{Header: t.header()}
+	t.ledger.ShedKeyless(func(row RowID) bool { return !t.replica.InMemory && t.replica.Row(row) != nil })
 	s.Start, s.Entries = t.ledger.Snapshot()
 	if withReplica {
 		s.Rows = t.replica.Snapshot()

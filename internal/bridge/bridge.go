@@ -164,7 +164,11 @@ func (b *Bridge) readCommand(name string, r *reader) func(*outbox.Tab) {
 		return func(t *outbox.Tab) { t.Land(number, reply) }
 	case "checked":
 		number, finding := r.uint(), outbox.Finding(r.text())
-		return func(t *outbox.Tab) { t.Checked(number, finding) }
+		keys := make([]string, r.count())
+		for i := range keys {
+			keys[i] = r.text()
+		}
+		return func(t *outbox.Tab) { t.Checked(number, finding, keys...) }
 	case "ingest":
 		report := r.report()
 		return func(t *outbox.Tab) { t.Ingest(report) }

@@ -150,10 +150,17 @@ func (w *writer) request(r *outbox.Request) {
 			w.subject(f.RowID, f.Action, f.Op, f.Value)
 			w.value("original", f.Original)
 			w.value("metadata", f.Metadata)
-			w.list("rows", len(f.Rows), func(i int) { w.object("", func() { w.rowID(f.Rows[i]) }) })
+			w.list("rows", len(f.Rows), func(i int) { w.object("", func() { w.actionRow(f, f.Rows[i]) }) })
 		})
 	})
 	w.list("refused", len(r.Refused), func(i int) { w.int("", int64(r.Refused[i])) })
+}
+
+func (w *writer) actionRow(f *outbox.FlightView, row outbox.RowID) {
+	w.rowID(row)
+	if f.Inserted != nil && f.Inserted.RowID == row {
+		w.value("row", f.Inserted.Value)
+	}
 }
 
 func (w *writer) rowID(row outbox.RowID) {
@@ -165,6 +172,7 @@ func (w *writer) check(c *outbox.Check) {
 	w.int("number", int64(c.Number))
 	w.rowID(c.RowID)
 	w.value("row", c.Row)
+	w.bool("keyless", c.Keyless)
 }
 
 func (w *writer) collection(c *outbox.CollectionUpdate) {

@@ -22,11 +22,11 @@ import { Copier, markBlobs } from '../values.js'
 import { Engine, type EngineListener } from './engine.js'
 import { Flights } from './flights.js'
 import {
+  type Answer,
   type Check,
   type Command,
   decode,
   encode,
-  type Finding,
   Message,
   readError,
   revive,
@@ -211,12 +211,14 @@ export class Durable implements Owner, EngineListener {
 
   #check(asked: Check): void {
     const session = this.#session
-    const answer = (finding: Finding): void => {
-      if (session === this.#session) this.engine.command('checked').put(asked.number, finding)
+    const answer = ({ finding, keys = [] }: Answer): void => {
+      if (session !== this.#session) return
+      const message = this.engine.command('checked').put(asked.number, finding, keys.length)
+      for (const key of keys) message.put(encode(key))
     }
     const checker = this.#checkers.get(asked.collection)
     if (checker) checker.ask(asked, answer)
-    else answer('unknown')
+    else answer({ finding: 'unknown' })
   }
 
   delayed(): void {

@@ -1,12 +1,12 @@
 import { type ActionHandler, type Route, sendAction, sendWrites, versionOf, type Write } from '../http/handlers.js'
 import { NumberedFlights } from '../http/numbering.js'
 import type { Target } from '../http/reply.js'
-import type { Key, OutboxOptions } from '../types.js'
+import type { Key, OutboxOptions, Row } from '../types.js'
 import { storable } from '../values.js'
 import type { Engine } from './engine.js'
 import { encode, Message, type RequestUpdate, revive } from './protocol.js'
 
-type Touched = { collection: string; key: Key }
+type Touched = { collection: string; key: Key; row?: Row }
 type Subject = Write & { collection: string; action?: string; payload?: unknown; rows?: Touched[] }
 
 /** Calls the app's handlers for the requests that Go starts, and tells it how they ended. */
@@ -56,9 +56,9 @@ export class Flights {
 
   /** The rows that an action changes, in the collections that this tab has. */
   #targetsOf(rows: Touched[] = []): Target[] {
-    return rows.flatMap(({ collection, key }) => {
+    return rows.flatMap(({ collection, key, row }) => {
       const route = this.#routes.get(collection)
-      return route ? [{ key, getKey: route.getKey }] : []
+      return route ? [{ key, getKey: route.getKey, inserted: row }] : []
     })
   }
 

@@ -1,6 +1,6 @@
 // Finds the values in a write that could be another row's key. Go orders writes by them.
 import type { Key, Row } from '../types.js'
-import { isVirtual, walk } from '../values.js'
+import { isTempId, isVirtual, walk } from '../values.js'
 
 /** Go hashes only the start of a long key. */
 const KEY_START = 256
@@ -17,7 +17,7 @@ export class Mentions {
   /** Adds all that lies in a row's fields. A field's own name counts only if it is a temp id. */
   addRow(row: Row | undefined): void {
     for (const name in row) {
-      if (name.startsWith('temp_')) this.add(name)
+      if (isTempId(name)) this.add(name)
       if (!isVirtual(name)) this.#addWithin(row[name])
     }
   }
@@ -48,6 +48,14 @@ export class Mentions {
     const keys = this.keys.size
     walk(payload, this.add)
     return keys
+  }
+
+  /** Adds only the temp ids in metadata, which must wait for their keys. Nothing else in it orders a write. */
+  addMetadata(metadata: unknown): void {
+    if (metadata === undefined) return
+    walk(metadata, (leaf) => {
+      if (isTempId(leaf)) this.add(leaf)
+    })
   }
 
   #addWithin(value: unknown): void {

@@ -144,16 +144,22 @@ export interface RequestUpdate {
   refused?: number[]
 }
 
-/** Asks what the server has of a row. The command `checked` answers, with the number and a Finding. */
+/** Asks what the server has of a row. The command `checked` answers, with the number and an Answer. */
 export interface Check {
   number: number
   collection: string
   key: Key
   /** What an insert wrote, or what a delete removed. */
   row?: Row
+  /** The key is a temp id, which the server may have replaced. */
+  keyless?: boolean
 }
 
-export type Finding = 'unknown' | 'gone' | 'same' | 'different'
+export interface Answer {
+  finding: 'unknown' | 'gone' | 'same' | 'different'
+  /** If a keyless row is gone, the keys of the rows that have its fields. */
+  keys?: Key[]
+}
 
 /** A key, a ValueIndex and whether writes are pending, for each row. */
 export type RowList = (string | number | boolean)[]

@@ -5,7 +5,7 @@ import { isPlain, serverRow } from '../values.js'
 import { createFetch } from './fetch.js'
 import { Judge, type Outcome } from './outcome.js'
 import type { Failed } from './problem.js'
-import { keyOf, type Target } from './reply.js'
+import { insertedKey, keyOf, type Target } from './reply.js'
 import { createRequest } from './request.js'
 import { fitReply } from './stored-row.js'
 import { type Sender, Traffic } from './traffic.js'
@@ -89,8 +89,9 @@ function actionTargets(rows: Target[], payload: unknown): Target[] {
 
 export async function sendAction(handler: ActionHandler, payload: unknown, rows: Target[], call: Call): Promise<Sent> {
   const { flight, judge } = begin(call)
-  const { failed } = await judge.action(() => handler(payload as never, flight), actionTargets(rows, payload))
-  return { failed, results: [] }
+  const { failed, row } = await judge.action(() => handler(payload as never, flight), actionTargets(rows, payload))
+  const inserting = rows.find(({ inserted }) => inserted)
+  return { failed, results: row && inserting ? [{ key: insertedKey(inserting, row) }] : [] }
 }
 
 /** A row's stamp, if it has one. A partial row may lack what rowVersion reads. */

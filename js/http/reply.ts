@@ -11,6 +11,8 @@ export interface Target {
   getKey(row: Row): Key
   /** The row as this device has it. An action's is not known, so the fields of its payload stand in. */
   written?: Row
+  /** The row that an action inserts, if that is its only one with a temp id. */
+  inserted?: Row | undefined
   /** An action's payload, if that is only a string. Any field may repeat it. */
   text?: string
   /** The write is a delete. An action is none, whatever it removes. */
@@ -71,6 +73,16 @@ function echoes(body: Loose, target: Target): boolean {
     if (name === 'error' && !(value && typeof value === 'string')) return false
     return value === (text ?? written[name])
   })
+}
+
+/**
+ * The key that an action's reply gives to its temp row. An action may answer with any row,
+ * so the reply must have every field of the inserted one, and repeat one of its values.
+ */
+export function insertedKey(target: Target, body: Loose): Key | undefined {
+  const { key, getKey, inserted = {} } = target
+  const hasEveryField = Object.keys(inserted).every((name) => inserted[name] === undefined || name in body)
+  return hasEveryField && echoes(body, { key, getKey, written: inserted }) ? keyOf(target, body) : undefined
 }
 
 function isRowOf(body: Loose, target: Target): boolean {

@@ -1,12 +1,12 @@
 // Go asks what the server has of a row when an answer left that in doubt. Only a read
 // that began after it asked, and that covers the row, is evidence.
 import { and, eq, IR, inArray, type LoadSubsetOptions } from '@tanstack/db'
-import type { Check, Finding } from '../engine/protocol.js'
+import type { Answer, Check } from '../engine/protocol.js'
 import type { Key, Row } from '../types.js'
-import { isPlain } from '../values.js'
+import { isPlain, isTempId } from '../values.js'
 import { type Config, ignore, isQuery, type QueryUtils } from './adapter.js'
 import type { Attachment } from './attachment.js'
-import { hasFields } from './fields.js'
+import { hasFields, lastingFields } from './fields.js'
 import type { Source } from './source.js'
 
 /** Go has given up by then. A read that hangs must not hold up the next. */
@@ -15,8 +15,12 @@ const PATIENCE = 30_000
 const GATHERING = 50
 /** So few keys fit in a URL, and their rows in one page of a reply. */
 const KEYS_PER_SUBSET = 25
+/** A longer text is left out of a filter, for the same reason. */
+const FILTER_TEXT = 64
 
-/** A field that a key is made of. */
+const UNKNOWN: Answer = { finding: 'unknown' }
+
+/** A field by which a row is asked for. */
 interface KeyPart {
   path: string[]
   value: unknown
@@ -26,7 +30,7 @@ interface Question {
   check: Check
   /** Only an on-demand source is asked by key. */
   parts: KeyPart[]
-  answer(finding: Finding): void
+  answer(found: Answer): void
 }
 
 /** Answers one collection's Checks. Those that come during a read share the next. */
@@ -42,11 +46,12 @@ export class Checker {
     this.#attach = attach
   }
 
-  ask(check: Check, answer: (finding: Finding) => void): void {
+  ask(check: Check, answer: (found: Answer) => void): void {
     const byKey = this.#config.syncMode === 'on-demand'
-    const parts = byKey ? keyPartsOf(check, this.#config.getKey) : []
+    const parts = byKey ? partsOf(check, this.#config.getKey) : []
     if (byKey && !parts.length) {
-      answer('unknown')
+      // No later read could ask for a keyless row either.
+      answer(check.keyless ? { finding: 'gone' } : UNKNOWN)
       return
     }
     this.#waiting.push({ check, parts, answer })
@@ -63,8 +68,8 @@ export class Checker {
   async #answerAll(): Promise<void> {
     while (this.#waiting.length) {
       const questions = this.#takeNext()
-      const findings = await this.#read(questions).catch((): Finding[] => [])
-      for (const [at, { answer }] of questions.entries()) answer(findings[at] ?? 'unknown')
+      const findings = await this.#read(questions).catch((): Answer[] => [])
+      for (const [at, { answer }] of questions.entries()) answer(findings[at] ?? UNKNOWN)
     }
     this.#reading = false
   }
@@ -79,7 +84,7 @@ export class Checker {
     return next
   }
 
-  async #read(questions: Question[]): Promise<Finding[]> {
+  async #read(questions: Question[]): Promise<Answer[]> {
     const attachment = this.#attach()
     if (!attachment) return []
     const { syncMode, utils } = this.#config
@@ -98,13 +103,24 @@ function inTime<T>(work: Promise<T>): Promise<T> {
   })
 }
 
-function findingsIn(source: Source, questions: Question[]): Finding[] {
+function findingsIn(source: Source, questions: Question[]): Answer[] {
   if (source.stopped) return []
   return questions.map(({ check }) => {
     const row = source.hidden.base.get(check.key)
-    if (!row) return 'gone'
-    return check.row && hasFields(row, check.row) ? 'same' : 'different'
+    if (!row) return { finding: 'gone', keys: check.keyless ? keysLike(source, check.row) : [] }
+    return { finding: check.row && hasFields(row, check.row) ? 'same' : 'different' }
   })
+}
+
+/** The keys of the rows that could be an inserted one. With no field to go by, none is. */
+function keysLike(source: Source, inserted: Row | undefined): Key[] {
+  const fields = lastingFields(inserted)
+  if (!Object.keys(fields).length) return []
+  const keys: Key[] = []
+  for (const [key, row] of source.hidden.base.entries()) {
+    if (!isTempId(key) && hasFields(row, fields)) keys.push(key)
+  }
+  return keys
 }
 
 /** Resolves with whether an eager query now holds a list that was asked for after the call. */
@@ -117,16 +133,18 @@ async function fetchAnew(query: QueryUtils): Promise<boolean> {
   return query.dataUpdatedAt !== before
 }
 
-async function readNewRun(attachment: Attachment, questions: Question[]): Promise<Finding[]> {
+async function readNewRun(attachment: Attachment, questions: Question[]): Promise<Answer[]> {
   const source = await inTime(attachment.restarted())
   return (await inTime(source.caughtUp)) ? findingsIn(source, questions) : []
 }
 
-async function readSubset(attachment: Attachment, questions: Question[]): Promise<Finding[]> {
+async function readSubset(attachment: Attachment, questions: Question[]): Promise<Answer[]> {
   const source = await inTime(attachment.running())
   const findings = await withSubset(source, questions, (listed) => {
-    const isLeftOver = ({ check }: Question): boolean => source.hidden.base.has(check.key) && !listed.has(check.key)
-    return questions.some(isLeftOver) ? undefined : findingsIn(source, questions)
+    const found = findingsIn(source, questions)
+    const keys = [...questions.map(({ check }) => check.key), ...found.flatMap(({ keys = [] }) => keys)]
+    const isLeftOver = (key: Key): boolean => source.hidden.base.has(key) && !listed.has(key)
+    return keys.some(isLeftOver) ? undefined : found
   })
   if (findings) return findings
   // An earlier subset still holds a row, which says nothing of the server now. A new run holds no such rows.
@@ -160,6 +178,19 @@ function filterFor(questions: Question[]): IR.BasicExpression<boolean> {
     return values.length > 1 ? inArray(field, values) : eq(field, values[0])
   })
   return tests.reduce((all, test) => and(all, test))
+}
+
+/** A keyless row is asked for by its other fields, since a server may refuse a temp id in a filter too. */
+function partsOf(check: Check, getKey: Config['getKey']): KeyPart[] {
+  if (!check.keyless) return keyPartsOf(check, getKey)
+  return Object.entries(lastingFields(check.row))
+    .filter(([, value]) => fitsFilter(value))
+    .map(([name, value]) => ({ path: [name], value }))
+}
+
+function fitsFilter(value: unknown): boolean {
+  if (typeof value === 'string') return value.length <= FILTER_TEXT
+  return typeof value === 'boolean' || Number.isFinite(value)
 }
 
 /** Finds the fields without which the row would not have its key. */

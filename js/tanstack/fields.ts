@@ -1,4 +1,18 @@
 import type { Row } from '../types.js'
+import { isTempId, walk } from '../values.js'
+
+/** The fields of an inserted row that a server stores as they are: those that are set, and hold no temp id. */
+export function lastingFields(row: Row = {}): Row {
+  return Object.fromEntries(Object.entries(row).filter(([, value]) => value !== undefined && !holdsTempId(value)))
+}
+
+function holdsTempId(value: unknown): boolean {
+  let holds = false
+  walk(value, (leaf) => {
+    holds ||= isTempId(leaf)
+  })
+  return holds
+}
 
 /** Whether a server's row has every field that was written, allowing for what JSON does to values on the way. */
 export function hasFields(theirs: Row, written: Row): boolean {

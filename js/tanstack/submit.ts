@@ -128,12 +128,14 @@ export class Submitter {
       drafts.put(1, mutations.length)
       const inPayload = mentions.addPayload(payload, action.isKey)
       for (const mutation of mutations) putWrite(mutation, copier)
+      const metadata = copier.value(metadataOf(transaction), 'metadata')
+      mentions.addMetadata(metadata)
       drafts.draft({
         action: encode(action.name),
         payload,
         lane: lane === undefined ? '' : `a${encode(lane)}`,
         solo: true,
-        metadata: copier.value(metadataOf(transaction), 'metadata'),
+        metadata,
         bytes: copier.bytes,
         inPayload,
         mentions: mentions.keys,
@@ -145,12 +147,14 @@ export class Submitter {
         mentions.keys.clear()
         drafts.put(1)
         const { route, name } = putWrite(mutation, copier)
+        const metadata = copier.value(mutation.metadata ?? metadataOf(transaction), 'metadata')
+        mentions.addMetadata(metadata)
         drafts.draft({
           original: originalOf(mutation),
           lane: route.ordered ? `c${name}` : '',
           solo: route.fold === false,
           unordered: route.ordered === false,
-          metadata: copier.value(mutation.metadata ?? metadataOf(transaction), 'metadata'),
+          metadata,
           bytes: copier.bytes,
           mentions: mentions.keys,
         })

@@ -13,7 +13,8 @@ type Handler struct {
 	Insert, Update, Delete bool
 	// BatchSize, if set, sends any write of the collection in batches.
 	BatchSize int
-	// Checks says that the collection's Checks are answered.
+	// Checks says that the collection's Checks are answered. Without them, a write
+	// fails if it needs a temp id whose insert got no key in its reply.
 	Checks bool
 }
 
@@ -27,6 +28,10 @@ func HandlerName(e *entry.Entry) (collection, action string) {
 
 func HandlerFor(handlers []Handler, e *entry.Entry) (handler Handler, found bool) {
 	collection, action := HandlerName(e)
+	return HandlerNamed(handlers, collection, action)
+}
+
+func HandlerNamed(handlers []Handler, collection, action string) (handler Handler, found bool) {
 	for _, h := range handlers {
 		if h.Collection == collection && h.Action == action {
 			return h, true

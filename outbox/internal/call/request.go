@@ -1,6 +1,8 @@
 package call
 
 import (
+	"time"
+
 	"github.com/wasm-outbox/wasm-outbox/fold"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/entry"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
@@ -22,12 +24,18 @@ type Request struct {
 	Refused []int
 }
 
+// CheckTime is how long a Check may take.
+const CheckTime = 30 * time.Second
+
 // A Check asks what the server has of a row, by a read that begins now.
 type Check struct {
 	Number uint64
 	model.RowID
 	// Row is what an insert wrote, or what a delete removed.
 	Row wire.Value
+	// Keyless says that the key is a temp id which the server may have replaced. If the row is gone, the
+	// answer has the keys of the rows with Row's fields, leaving aside the fields that hold a temp id.
+	Keyless bool
 }
 
 // A FlightView is a Flight, folded.
@@ -42,6 +50,8 @@ type FlightView struct {
 	Metadata wire.Value
 	// Rows are those that an action changes.
 	Rows []model.RowID
+	// Inserted is an action's insert with a temp id, if it has exactly one. The Key of its Result is then that row's.
+	Inserted *model.Write
 }
 
 // A Reply is how a handler ended: it threw a Problem, or it returned.
@@ -68,6 +78,7 @@ func ViewOf(f *entry.Flight, values model.Values) FlightView {
 		view.RowID, view.Op, view.Value = write.RowID, write.Op, write.Value
 		return view
 	}
+	view.Inserted = head.SoleTempInsert()
 	for _, effect := range head.Writes {
 		view.Rows = append(view.Rows, effect.RowID)
 	}

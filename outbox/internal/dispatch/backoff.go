@@ -113,5 +113,6 @@ func (d *Drainer) hurry() {
 		b.delays = 0
 		d.endBackOff(b)
 	}
+	d.searches.Hurry()
 	d.probeConnection()
 }

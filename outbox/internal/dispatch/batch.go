@@ -102,7 +102,7 @@ func (d *Drainer) nextFor(b *batch) (head *ledger.Entry, inLine bool) {
 
 // follower returns the Entry that is next in line, if there is one and it can go in the same batch.
 func (d *Drainer) follower(b *batch, e *ledger.Entry) *ledger.Entry {
-	if e == nil || e.IsAction() || !d.CanSend(e) {
+	if e == nil || e.IsAction() || !d.CanSend(e) || d.Ledger.KeylessFor(e) != nil {
 		return nil
 	}
 	idle := e.Flight == nil || e.Flight.Batch == (wire.ID{}) && d.mayLaunch(e.Flight)

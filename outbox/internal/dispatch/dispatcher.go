@@ -76,11 +76,22 @@ func (s *Dispatcher) Handle(handler call.Handler) {
 }
 
 // CanSend tells whether this tab can fly an Entry.
-func (s *Dispatcher) CanSend(e *ledger.Entry) bool { return call.CanSend(s.Handlers, s.Version, e) }
+func (s *Dispatcher) CanSend(e *ledger.Entry) bool { return s.CouldSend(s.Handlers, s.Version, e) }
+
+// CouldSend is CanSend for any tab. If the Entry needs a keyless row, the tab must have that row's collection too.
+func (s *Dispatcher) CouldSend(handlers []call.Handler, version uint64, e *ledger.Entry) bool {
+	if k := s.Ledger.KeylessFor(e); k != nil {
+		if _, found := call.HandlerNamed(handlers, k.Collection, ""); !found {
+			return false
+		}
+	}
+	return call.CanSend(handlers, version, e)
+}
 
 // StartDraining begins a term. It counts once its first commit is in the log.
 func (s *Dispatcher) StartDraining() {
 	s.Drainer = &Drainer{Dispatcher: s, breaker: breaker.Breaker{Timers: s.Timers}, taken: map[wire.ID]bool{}, backOffs: map[wire.ID]*backOff{}}
+	s.Drainer.searches = s.Drainer.newSearches()
 	s.Drainer.Scan()
 }
 

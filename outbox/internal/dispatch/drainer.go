@@ -5,6 +5,7 @@ import (
 
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/breaker"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/call"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/keysearch"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/timer"
@@ -24,7 +25,7 @@ const (
 //   - a Flight's launch or seal is in the log before its handler is called;
 //   - a Flight is in taken from being chosen until its end is stored, and is never chosen meanwhile;
 //   - a queued Lane head that is not taken is a candidate, is parked on its blocker, is in stuck,
-//     is backing off, or awaits its second try. So nothing is scanned, and nothing is forgotten.
+//     is backing off, or awaits a key or its second try. So nothing is scanned, and nothing is forgotten.
 type Drainer struct {
 	*Dispatcher
 	Term      uint64
@@ -50,6 +51,7 @@ type Drainer struct {
 	suspects []*backOff // those that may have met an outage, or trouble of their own
 	breaker  breaker.Breaker
 	probing  timer.Alarm
+	searches keysearch.Searches
 }
 
 // delayed is a launch that is stored, and waits for a later read.
@@ -79,6 +81,7 @@ func (d *Drainer) stop() {
 		b.alarm.Clear()
 	}
 	d.breaker.Stop()
+	d.searches.Clear()
 	d.probing.Clear()
 }
 
@@ -94,7 +97,7 @@ func (d *Drainer) IsTroubled() bool { return d.breaker.IsOpen() || len(d.backOff
 func (d *Drainer) HasWorkFor(handlers []call.Handler, version uint64, failingToo bool) bool {
 	d.stuck = slices.DeleteFunc(d.stuck, func(e *ledger.Entry) bool { return !e.Queued })
 	return slices.ContainsFunc(d.stuck, func(e *ledger.Entry) bool {
-		return call.CanSend(handlers, version, e) && d.blockerOf(e, ledger.NothingAlong) == nil && (failingToo || !e.IsFailing())
+		return d.CouldSend(handlers, version, e) && d.blockerOf(e, ledger.NothingAlong) == nil && (failingToo || !e.IsFailing())
 	})
 }
 

@@ -113,7 +113,7 @@ func (d *Drainer) sealRun(head *ledger.Entry, handler call.Handler, group *entry
 		// If the server has the row already, its delete is not for nothing.
 		if !folds || e.Flight != nil || e.Version != head.Version || !handler.Takes(folded) ||
 			folded == fold.Nothing && d.ConfirmedRow(head.Writes[0].RowID) != nil || d.Ledger.Blocker(e, group.Has) != nil ||
-			handler.BatchSize > 0 && d.Ledger.AwaitsKey(e) {
+			d.Ledger.KeylessFor(e) != nil || handler.BatchSize > 0 && d.Ledger.AwaitsKey(e) {
 			return false
 		}
 		group.Add(e)
@@ -214,6 +214,9 @@ func (p *Plan) Conclude(stored bool) {
 		d.Confirmed = true
 		for _, done := range d.backlog[:p.backlog] {
 			d.release(done.flights)
+			if op, identifies := done.op.(*ledger.Identify); identifies {
+				d.searches.Stored(op)
+			}
 		}
 		d.backlog = d.backlog[p.backlog:]
 	}

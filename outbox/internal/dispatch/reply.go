@@ -14,12 +14,8 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
 )
 
-const (
-	// hangTime is how long a handler runs before others stop waiting for it.
-	hangTime = time.Minute
-	// checkTime is how long a Check may take.
-	checkTime = 30 * time.Second
-)
+// hangTime is how long a handler runs before others stop waiting for it.
+const hangTime = time.Minute
 
 // A request is one call of a handler, from its start until its outcome is known.
 type request struct {
@@ -119,7 +115,7 @@ func (d *Drainer) conclude(r *request) {
 		}
 	}
 	if r.awaitsChecks() {
-		d.Timers.Set(&r.alarm, checkTime, func() { d.giveUpChecks(r) })
+		d.Timers.Set(&r.alarm, call.CheckTime, func() { d.giveUpChecks(r) })
 		return
 	}
 	d.leaveAir(r)
@@ -143,10 +139,12 @@ func (d *Drainer) askForCheck(r *request, i int, f *ledger.Flight) {
 	d.out.Checks = append(d.out.Checks, call.Check{Number: d.checks, RowID: write.RowID, Row: write.Value})
 }
 
-func (d *Drainer) Checked(number uint64, finding judge.Finding) {
+// Checked takes the answer to a Check.
+func (d *Drainer) Checked(number uint64, finding judge.Finding, keys []string) {
 	if finding != judge.FoundGone && finding != judge.FoundSame && finding != judge.FoundDifferent {
 		finding = judge.FoundUnknown
 	}
+	d.searches.Checked(number, finding, keys)
 	for _, r := range d.air {
 		if i := slices.Index(r.checks, number); i >= 0 && number != 0 {
 			r.checks[i], r.findings[i] = 0, finding
@@ -259,8 +257,10 @@ func resultOf(f *ledger.Flight, o judge.Judgement, said call.Result) ledger.Resu
 	case o.Outcome == model.OutcomeFailed && said.Problem.Partial:
 		end.Refused = said.Problem.Refused
 	case said.Problem != nil:
-	case op == fold.Insert, op == fold.Update && said.Key == f.Head().Writes[0].Key:
+	case op == fold.Insert && said.Row != nil, op == fold.Update && said.Key == f.Head().Writes[0].Key:
 		end.Stored = said.StoredRow
+	case f.Head().IsAction() && f.Head().SoleTempInsert() != nil:
+		end.Stored.Key = said.Key
 	}
 	return end
 }

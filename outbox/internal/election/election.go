@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/wasm-outbox/wasm-outbox/outbox/internal/call"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/dispatch"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/timer"
@@ -198,5 +197,5 @@ func (el *Election) noteLeader(answer message) {
 
 // LeaderCanSend tells whether another tab leads, and has said that it can fly an Entry.
 func (el *Election) LeaderCanSend(e *ledger.Entry) bool {
-	return call.CanSend(el.leader.handlers, el.leader.version, e)
+	return el.Dispatcher.CouldSend(el.leader.handlers, el.leader.version, e)
 }

@@ -55,6 +55,24 @@ func (e *Entry) IsNumbered() bool {
 	return e.HasRowLane() && !e.Unordered && e.Writes[0].Op == fold.Insert && model.IsTemp(e.Writes[0].Key)
 }
 
+// Inserts tells whether the Entry inserts a row with this key.
+func (e *Entry) Inserts(key string) bool {
+	return slices.ContainsFunc(e.Writes, func(w model.Write) bool { return w.Op == fold.Insert && w.Key == key })
+}
+
+// SoleTempInsert returns the Entry's insert with a temp id, if it has exactly one.
+func (e *Entry) SoleTempInsert() (sole *model.Write) {
+	for i := range e.Writes {
+		if write := &e.Writes[i]; write.Op == fold.Insert && model.IsTemp(write.Key) {
+			if sole != nil {
+				return nil
+			}
+			sole = write
+		}
+	}
+	return sole
+}
+
 // IsBarrier tells whether the Entry is an action that may touch more rows than it shows.
 func (e *Entry) IsBarrier() bool { return e.IsAction() && e.Lane == "" }
 

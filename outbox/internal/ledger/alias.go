@@ -40,6 +40,8 @@ func (l *Ledger) Follow(e *Entry) (moved bool) {
 		return l.values.Rekey(value, used)
 	}
 	e.Payload = rekey(e.Payload)
+	e.Metadata = rekey(e.Metadata)
+	e.Edited.Row = rekey(e.Edited.Row)
 	e.Rewrite(func(write *model.Write) {
 		write.Value = rekey(write.Value)
 		if alias, found := a.Of(write.Key); found {
@@ -66,7 +68,8 @@ func (l *Ledger) rename(renamings []renaming) {
 	for _, r := range renamings {
 		onRow := l.index.All(rowSlot(r.row))
 		if model.IsTemp(r.row.Key) {
-			alias := model.Alias{Old: r.row.Key, New: r.key}
+			alias := model.Alias{Old: r.row.Key, New: r.key, Collection: r.row.Collection}
+			l.keyless.Remove(alias.Old)
 			l.aliases.Add(alias)
 			aliases = append(aliases, alias)
 			l.IndexMentions()

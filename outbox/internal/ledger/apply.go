@@ -82,6 +82,10 @@ func NewOperation(kind int) wire.Operation {
 		return &Migrate{}
 	case wire.KindDamage:
 		return &Damage{}
+	case wire.KindIdentify:
+		return &Identify{}
+	case wire.KindKeyless:
+		return &restoreKeyless{}
 	case wire.KindGlobals:
 		return &restoreGlobals{}
 	case wire.KindEntry:
@@ -105,6 +109,8 @@ func (*Flush) Kind() int          { return wire.KindFlush }
 func (*Upgrade) Kind() int        { return wire.KindUpgrade }
 func (*Migrate) Kind() int        { return wire.KindMigrate }
 func (*Damage) Kind() int         { return wire.KindDamage }
+func (*Identify) Kind() int       { return wire.KindIdentify }
+func (*restoreKeyless) Kind() int { return wire.KindKeyless }
 func (*restoreGlobals) Kind() int { return wire.KindGlobals }
 func (*restoreEntry) Kind() int   { return wire.KindEntry }
 func (*restoreReceipt) Kind() int { return wire.KindReceipt }

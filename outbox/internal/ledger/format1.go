@@ -12,6 +12,7 @@ import (
 //
 //   - no order among temp-id inserts, nor between an action and the rows that it does not show;
 //   - no failure for mentioning a key, other than a temp id, whose insert failed;
+//   - no wait for the key of a temp id whose reply had none;
 //   - retries that stop where a chain of causes has been broken by a discard.
 func (l *Ledger) isFormat1() bool { return l.format == 1 }
 

@@ -26,6 +26,7 @@ type Ledger struct {
 	Batches  map[wire.ID][]*Flight
 	Receipts model.Receipts
 	aliases  model.Aliases
+	keyless  model.KeylessRows
 	index    queues.Index[Entry]
 	// Mentions and collections are indexed only once a delete, an action, a failure or an alias asks for them.
 	MentionsIndexed bool

@@ -148,6 +148,9 @@ func (l *Ledger) checkFold(ids []wire.ID, version uint64, group *entry.Set) (mem
 		if e == nil || !e.Queued || e.Flight != nil || e.Version != version || group.Has(e) || l.Blocker(e, group.Has) != nil {
 			return nil, op
 		}
+		if l.KeylessFor(e) != nil {
+			return nil, op
+		}
 		folds := true
 		if i > 0 {
 			op, folds = entry.FoldOnto(members[0], op, e)

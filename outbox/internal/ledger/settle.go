@@ -10,8 +10,8 @@ type Result struct {
 	Flight  wire.ID
 	Outcome model.Outcome
 	Failure *model.Failure
-	Stored  model.StoredRow
-	Txid    string // see call.Reply
+	Stored  model.StoredRow // of an action, only the Key of its sole temp-id insert
+	Txid    string          // see call.Reply
 	// These go to the Flight, if it stays.
 	Unknown, Failing bool
 	NextTryAt        int64
@@ -97,6 +97,10 @@ func (op *Settle) apply(l *Ledger, h *wire.Header) {
 
 // settleDelivered returns the row's new key, if the server gave it one.
 func (l *Ledger) settleDelivered(f *Flight, r *Result, h *wire.Header) []renaming {
+	if !l.isFormat1() {
+		l.noteKeyless(f, r.Stored.Key)
+		l.renameEffect(f.Head(), r.Stored.Key)
+	}
 	l.emit(Event{Kind: EventDelivered, Flight: f, Result: r})
 	l.deliver(f.Members)
 	l.moveOriginalsOn(f, r.Stored, h.Seq)
@@ -104,6 +108,13 @@ func (l *Ledger) settleDelivered(f *Flight, r *Result, h *wire.Header) []renamin
 		return []renaming{{head.Writes[0].RowID, r.Stored.Key}}
 	}
 	return nil
+}
+
+// renameEffect gives an action's temp row the key from its reply. The action is still queued, so its effects move too.
+func (l *Ledger) renameEffect(e *Entry, key string) {
+	if insert := e.SoleTempInsert(); e.IsAction() && insert != nil && key != "" && key != insert.Key {
+		l.rename([]renaming{{insert.RowID, key}})
+	}
 }
 
 func (l *Ledger) settleUndelivered(f *Flight, r *Result, h *wire.Header) {

@@ -18,11 +18,16 @@ func (l *Ledger) Snapshot() (start wire.Operation, ops []wire.Operation) {
 	for _, alias := range l.aliases.All() {
 		ops = append(ops, &restoreAlias{alias})
 	}
+	for _, k := range l.keyless.All() {
+		ops = append(ops, &restoreKeyless{*k})
+	}
 	return &restoreGlobals{l.globals}, ops
 }
 
 // Size is roughly what a snapshot holds, in small rows.
-func (l *Ledger) Size() int { return l.weight + len(l.Receipts.All()) + len(l.aliases.All()) }
+func (l *Ledger) Size() int {
+	return l.weight + len(l.Receipts.All()) + len(l.aliases.All()) + len(l.keyless.All())
+}
 
 type restoreGlobals struct{ globals }
 
@@ -99,6 +104,19 @@ type restoreAlias struct{ model.Alias }
 func (op *restoreAlias) Code(c *wire.Codec) {
 	c.String(&op.Old)
 	c.String(&op.New)
+	if c.Format > 1 {
+		c.String(&op.Collection)
+	}
 }
 
 func (op *restoreAlias) apply(l *Ledger, _ *wire.Header) { l.aliases.Add(op.Alias) }
+
+type restoreKeyless struct{ model.Keyless }
+
+func (op *restoreKeyless) Code(c *wire.Codec) {
+	c.String(&op.Collection)
+	c.String(&op.Key)
+	c.Value(&op.Row)
+}
+
+func (op *restoreKeyless) apply(l *Ledger, _ *wire.Header) { l.keyless.Add(&op.Keyless) }

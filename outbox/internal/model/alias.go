@@ -1,7 +1,13 @@
 package model
 
 // An Alias says which key the server gave in place of a temp id. With no New, it says that Old is forgotten.
-type Alias struct{ Old, New string }
+type Alias struct {
+	Old, New string
+	// Collection is empty if the alias comes from a snapshot of format 1.
+	Collection string
+}
+
+func (a Alias) row() RowID { return RowID{a.Collection, a.New} }
 
 // aliasLimit bounds the aliases kept for writes that still use a temp id.
 const aliasLimit = 10_000
@@ -9,6 +15,7 @@ const aliasLimit = 10_000
 // Aliases remembers the latest. The zero value is ready to use.
 type Aliases struct {
 	byOld map[Mention]Alias
+	given map[RowID]bool
 	order []Alias
 }
 
@@ -16,8 +23,10 @@ type Aliases struct {
 func (a *Aliases) Add(alias Alias) {
 	if a.byOld == nil {
 		a.byOld = map[Mention]Alias{}
+		a.given = map[RowID]bool{}
 	}
 	a.byOld[MentionOf(alias.Old)] = alias
+	a.given[alias.row()] = true
 	a.order = append(a.order, alias)
 }
 
@@ -25,6 +34,7 @@ func (a *Aliases) Add(alias Alias) {
 func (a *Aliases) Trim() (forgotten []Alias) {
 	for ; len(a.order) > aliasLimit; a.order = a.order[1:] {
 		delete(a.byOld, MentionOf(a.order[0].Old))
+		delete(a.given, a.order[0].row())
 		forgotten = append(forgotten, Alias{Old: a.order[0].Old})
 	}
 	return forgotten
@@ -32,6 +42,9 @@ func (a *Aliases) Trim() (forgotten []Alias) {
 
 // All returns them, the oldest first.
 func (a *Aliases) All() []Alias { return a.order }
+
+// IsGiven tells whether a row's key stands for some temp id.
+func (a *Aliases) IsGiven(row RowID) bool { return a.given[row] }
 
 // Mentioned returns the alias of a temp id that has this hash.
 func (a *Aliases) Mentioned(mention Mention) (Alias, bool) {

@@ -202,7 +202,9 @@ func (r *Replica) startSource(s *source) {
 	tb := r.tables.table(s.name)
 	s.state, s.out.Start, s.out.Cursors = sourceRunning, true, tb.cursorList()
 	for _, row := range tb.order {
-		if s.out.Cursors != nil && row.Row != nil {
+		// A Check would take a seeded temp id for one that the server has kept.
+		madeUp := row.unconfirmed && model.IsTemp(row.Key)
+		if s.out.Cursors != nil && row.Row != nil && !madeUp {
 			s.out.Seed = append(s.out.Seed, ShownRow{Key: row.Key, Row: row.Row})
 		}
 	}

@@ -110,6 +110,8 @@ const (
 	KindReceipt
 	KindAlias
 	KindRows
+	KindIdentify
+	KindKeyless
 )
 
 // A DecodedRecord is a Record, unpacked.
