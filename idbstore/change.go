@@ -13,6 +13,7 @@ type change uint8
 
 const (
 	appending change = iota
+	appendingParts
 	compacting
 	resetting
 )
@@ -68,11 +69,11 @@ func (s *session) changeAndRead(life outbox.Life, after uint64, kind change, iss
 		err = s.withUsers(&tail, func(db js.Value) (<-chan error, error) {
 			return s.guarded(db, life, kind, func(tx js.Value) {
 				store := log(tx)
-				addFirst := kind == appending && isWebKit
+				addFirst := kind != resetting && isWebKit
 				if addFirst {
 					issue(tx, store)
 				}
-				records = store.Call("getAll", keyRange("lowerBound", after, true))
+				records = store.Call("getAll", recordsAfter(float64(after)))
 				if !addFirst {
 					issue(tx, store)
 				}
@@ -98,8 +99,23 @@ func (s *session) changeAndRead(life outbox.Life, after uint64, kind change, iss
 // Append implements [outbox.Store].
 func (s *session) Append(life outbox.Life, after uint64, record outbox.Record) (outbox.Tail, error) {
 	var added js.Value
-	stored := s.pack(record)
-	tail, err := s.changeAndRead(life, after, appending, func(_, log js.Value) { added = log.Call("add", stored) })
+	stored := s.pack(record.Head, record.Values)
+	kind := appending
+	if len(record.Parts) > 0 {
+		kind = appendingParts
+	}
+	parts := filler{store: s, count: len(record.Parts), item: func(i int) (any, []byte, []outbox.Value) {
+		part := record.Parts[i]
+		return part.Name, part.Head, part.Values
+	}}
+	defer parts.release()
+	tail, err := s.changeAndRead(life, after, kind, func(tx, log js.Value) {
+		added = log.Call("add", stored)
+		if kind == appendingParts {
+			parts.start(tx)
+		}
+	})
+	err = parts.explain(err)
 	if err == nil {
 		err = s.data.explain(errorOf(added))
 	}
@@ -123,19 +139,24 @@ func (s *session) Reset(life outbox.Life, after uint64) (outbox.Tail, error) {
 	return tail, err
 }
 
-// Drop implements [outbox.Store]. A guard takes room, so it
-// reads first instead. That is safe: a Seq is never used again after a reset.
+// Drop implements [outbox.Store].
 func (s *session) Drop(life outbox.Life, addresses []outbox.Address) error {
 	return reconnecting(func() error {
-		if err := s.checkLife(life); err != nil {
-			return err
+		return s.deleteKeys(life, len(addresses), func(i int) any { return keyOf(addresses[i]) })
+	})
+}
+
+// deleteKeys reads the Life first, since a guard takes room. That
+// is safe: no Seq or Part's name is used again after a reset.
+func (s *session) deleteKeys(life outbox.Life, count int, key func(int) any) error {
+	if err := s.checkLife(life); err != nil {
+		return err
+	}
+	return <-s.data.begin(s.idOf, readWrite, func(tx js.Value) (last js.Value) {
+		store := log(tx)
+		for i := range count {
+			last = store.Call("delete", key(i))
 		}
-		return <-s.data.begin(s.idOf, readWrite, func(tx js.Value) (last js.Value) {
-			store := log(tx)
-			for _, at := range addresses {
-				last = store.Call("delete", keyOf(at))
-			}
-			return last
-		})
+		return last
 	})
 }

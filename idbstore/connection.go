@@ -133,7 +133,7 @@ var (
 	readOnly  = mode{js.ValueOf("readonly"), true}
 	readWrite = mode{js.ValueOf("readwrite"), true}
 	// Once told to commit, Firefox keeps the requests that worked though an earlier
-	// one failed. What deletes and puts together must wait for its results.
+	// one failed. What makes several changes must wait for its results.
 	replace = mode{readWrite.name, false}
 
 	done   = js.ValueOf("done")

@@ -45,8 +45,8 @@ type session struct {
 	// The store's ID cannot change under one connection, so it is read once for each.
 	id   string
 	idOf js.Value
-	// compacting is the transaction of a Compact that is running.
-	compacting js.Value
+	// filling is the transaction of a [filler] that is running.
+	filling js.Value
 }
 
 // New returns a user's store. name and user are JSON text.
@@ -89,8 +89,9 @@ func meta(tx js.Value) js.Value { return tx.Call("objectStore", metaStore) }
 
 var keyRanges = js.Global().Get("IDBKeyRange")
 
-func keyRange(bound string, seq uint64, open bool) js.Value {
-	return keyRanges.Call(bound, seq, open)
+// recordsAfter stops short of the Parts, whose keys sort after every number.
+func recordsAfter(key float64) js.Value {
+	return keyRanges.Call("bound", key, math.MaxFloat64, true)
 }
 
 func keyOf(at outbox.Address) float64 {
@@ -115,23 +116,23 @@ func reconnecting(call func() error) error {
 	return err
 }
 
-// Disconnect implements [outbox.Store]. A compaction needs its page's tasks, and
+// Disconnect implements [outbox.Store]. A [filler] needs its page's tasks, and
 // would hold up every other tab for as long as this one is frozen.
 func (s *Store) Disconnect() {
 	old := s.session
 	s.session = newSession(old.name, old.user, old.packer)
 	old.end()
-	_ = jscall.Try(func() { old.compacting.Call("abort") })
+	_ = jscall.Try(func() { old.filling.Call("abort") })
 	old.data.disconnect()
 	old.current.disconnect()
 }
 
 var object, array = js.Global().Get("Object"), js.Global().Get("Array")
 
-func (s *session) pack(record outbox.Record) js.Value {
+func (s *session) pack(head []byte, values []outbox.Value) js.Value {
 	stored := object.New()
-	stored.Set("head", jscall.FromBytes(record.Head))
-	stored.Set("values", s.packer.ForStore(record.Values))
+	stored.Set("head", jscall.FromBytes(head))
+	stored.Set("values", s.packer.ForStore(values))
 	return stored
 }
 
@@ -152,9 +153,13 @@ func (s *session) appendUnpacked(records []outbox.Record, stored js.Value) []out
 	if key.Type() != js.TypeNumber {
 		return records
 	}
-	record := outbox.Record{Address: addressOf(key.Float()), Head: jscall.ToBytes(stored.Get("head"))}
-	if values := stored.Get("values"); values.InstanceOf(array) {
-		record.Values = s.packer.Unpack(values)
+	head, values := s.unpack(stored)
+	return append(records, outbox.Record{Address: addressOf(key.Float()), Head: head, Values: values})
+}
+
+func (s *session) unpack(stored js.Value) (head []byte, values []outbox.Value) {
+	if packed := stored.Get("values"); packed.InstanceOf(array) {
+		values = s.packer.Unpack(packed)
 	}
-	return append(records, record)
+	return jscall.ToBytes(stored.Get("head")), values
 }

@@ -4,8 +4,7 @@ package idbstore
 
 import (
 	"errors"
-	"slices"
-	"strconv"
+	"syscall/js"
 	"testing"
 
 	"github.com/wasm-outbox/wasm-outbox/internal/jstest"
@@ -13,90 +12,132 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/storetest"
 )
 
-// fill appends records whose texts count from 0, in one transaction.
-func fill(t *testing.T, store *Store, count int) (texts []string) {
-	tamper(t, store, `for (let n = 0; n < `+strconv.Itoa(count)+`; n++)
-		log.add({ head: new TextEncoder().encode(n), values: [String(n)] })`)
-	for n := range count {
-		texts = append(texts, strconv.Itoa(n))
-	}
-	return texts
-}
+var threeNames = []string{"p", "q", "r"}
 
-// failFirstGetAll has the next getAll report an error, while its transaction goes through.
-func failFirstGetAll(t *testing.T, name string) {
-	jstest.Replace(t, "IDBObjectStore.prototype", "getAll", `function (range) {
-		IDBObjectStore.prototype.getAll = original
-		return Object.defineProperties(original.call(this, range), {
-			error: { value: new DOMException('Made to fail.', '`+name+`') },
-			result: { value: undefined },
-		})
-	}`)
-}
-
-func TestALogOfAnyLengthIsReadWholeInShortParts(t *testing.T) {
-	jstest.Replace(t, "globalThis", "asked", "[]")
-	jstest.Replace(t, "IDBObjectStore.prototype", "getAll", `function (range) {
-		return asked[asked.push(original.call(this, range)) - 1]
-	}`)
-	for count, longest := range map[int]int{0: 1, 1: 1, 2: 1, leastParts + 1: 2, 1000: 33, 7001: recordsPerPart} {
-		tab, store := connect(t)
-		tab.Must(tab.Compact(tab.Life, tab.Add("gone"), storetest.Records("x", "y")))
-		tab.Holds(0, append([]string{"x#1", "y#2"}, fill(t, store, count)...)...)
-		if got := jstest.Run(t, `() => Math.max(...asked.splice(0).map(({ result }) => result.length))`).Int(); got > longest {
-			t.Errorf("one part held %d of %d records, want at most %d", got, count, longest)
-		}
-	}
-}
-
-func TestOtherTasksRunBetweenSlowParts(t *testing.T) {
+func TestNoReadOfTheLogLoadsAPart(t *testing.T) {
 	tab, _ := connect(t)
-	tab.Add("a", "b", "c")
-	jstest.Replace(t, "globalThis", "tasks", "new Set()")
-	jstest.Replace(t, "globalThis", "task", "{ number: 0 }")
-	jstest.Replace(t, "IDBObjectStore.prototype", "getAll", `function (range) {
-		const request = original.call(this, range)
+	seq := tab.AddParts("a", "p")
+	jstest.Replace(t, "globalThis", "asked", "[]")
+	jstest.Replace(t, "IDBObjectStore.prototype", "getAll", `function (...args) {
+		return asked[asked.push(original.apply(this, args)) - 1]
+	}`)
+	tab.Holds(seq)
+	tab.Must(tab.Drop(tab.Life, nil))
+	tab.Tails()
+	if jstest.Run(t, `() => asked.some(({ result }) => result.some(({ at }) => at === 'p'))`).Bool() {
+		t.Error("a Part was loaded")
+	}
+}
+
+func TestAnOlderReleasesResetDeletesParts(t *testing.T) {
+	tab, store := connect(t)
+	tab.AddParts("a", threeNames...)
+	tamper(t, store, `log.clear()`)
+	tab.HoldsParts(threeNames)
+}
+
+// Firefox would keep the record although one of its Parts failed.
+func TestAnAppendWithPartsIsNotCommittedAtOnce(t *testing.T) {
+	tab, _ := connect(t)
+	jstest.Replace(t, "IDBTransaction.prototype", "commit", `function () {
+		if (this.mode === 'readwrite') throw new Error('It was told to commit.')
+		original.call(this)
+	}`)
+	tab.AddParts("a", "p")
+}
+
+func TestAnAppendThatStopsHalfWayStoresNothing(t *testing.T) {
+	names := storetest.Names(3 * putsPerTask)
+	expect := func(t *testing.T, tab *storetest.Tab, want error) {
+		t.Helper()
+		_, err := tab.Append(tab.Life, 0, storetest.WithParts("a", names...))
+		if !errors.Is(err, want) {
+			t.Errorf("Append returned %v, want %v", err, want)
+		}
+		tab.Holds(0)
+		tab.HoldsParts(names)
+	}
+	for _, name := range []string{names[0], names[len(names)-1]} {
+		t.Run("there is no room for "+name, func(t *testing.T) {
+			tab, _ := connect(t)
+			jstest.Replace(t, "IDBObjectStore.prototype", "put", `function (...args) {
+				return args[0].at === '`+name+`' ? (`+throwing("QuotaExceededError")+`)() : original.apply(this, args)
+			}`)
+			expect(t, tab, outbox.ErrQuota)
+		})
+	}
+	t.Run("the page is about to freeze", func(t *testing.T) {
+		tab, store := connect(t)
+		disconnect := js.FuncOf(func(js.Value, []js.Value) any { store.Disconnect(); return nil })
+		t.Cleanup(disconnect.Release)
+		jstest.Run(t, `(disconnect) => { globalThis.disconnect = disconnect }`, disconnect)
+		jstest.Replace(t, "IDBObjectStore.prototype", "put", `function (...args) {
+			return Object.assign(original.apply(this, args), { onsuccess: disconnect })
+		}`)
+		expect(t, tab, outbox.ErrDisconnected)
+	})
+}
+
+func TestPartsAreReadInOneTransactionAndDecodedInSeveralTasks(t *testing.T) {
+	tab, _ := connect(t)
+	tab.AddParts("a", threeNames...)
+	jstest.Replace(t, "globalThis", "seen", "{ transactions: new Set(), tasks: new Set(), task: 0 }")
+	jstest.Replace(t, "IDBObjectStore.prototype", "get", `function (key) {
+		seen.transactions.add(this.transaction)
+		const request = original.call(this, key)
 		return Object.defineProperty(request, 'result', { get() {
-			tasks.add(task.number)
-			queueMicrotask(() => task.number++)
+			seen.tasks.add(seen.task)
+			queueMicrotask(() => seen.task++)
 			for (const until = performance.now() + 20; performance.now() < until; );
 			return Reflect.get(IDBRequest.prototype, 'result', request)
 		} })
 	}`)
-	tab.Holds(0, "a", "b", "c")
-	if got := jstest.Run(t, `() => tasks.size`).Int(); got != 3 {
-		t.Errorf("three slow parts were decoded in %d tasks", got)
+	tab.HoldsParts(threeNames, threeNames...)
+	if got := jstest.Run(t, `() => [seen.transactions.size, seen.tasks.size].join()`).String(); got != "1,3" {
+		t.Errorf("the transactions and tasks numbered %s", got)
 	}
 }
 
-func TestACompactionAfterTheLogWasDividedLosesNothing(t *testing.T) {
-	tab, store := connect(t)
-	texts := fill(t, store, 100)
-	jstest.Replace(t, "IDBObjectStore.prototype", "getAllKeys", `function (range) {
-		const log = this.transaction.db.transaction('log', 'readwrite').objectStore('log')
-		const record = (text) => ({ head: new TextEncoder().encode(text), values: [text] })
-		log.delete(IDBKeyRange.upperBound(2))
-		log.put({ ...record('x'), at: 1 + 2 ** -20 }) // between the first part's key and the second's
-		log.add(record('new'))
-		return original.call(this, range)
-	}`)
-	tab.Holds(0, slices.Concat([]string{"x#1"}, texts[2:], []string{"new"})...)
+func TestUnreadablePartCostsNoOther(t *testing.T) {
+	for name, fail := range map[string]string{
+		"its transaction fails": `(` + throwing("NotReadableError") + `)()`,
+		"only its request fails": `Object.defineProperty(original.call(this, key), 'error', {
+			value: new DOMException('Made to fail.', 'NotReadableError'),
+		})`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			tab, _ := connect(t)
+			tab.AddParts("a", threeNames...)
+			jstest.Replace(t, "IDBObjectStore.prototype", "get", `function (key) {
+				return key === 'q' ? `+fail+` : original.call(this, key)
+			}`)
+			tab.HoldsParts(threeNames, "p", "r")
+			tab.HoldsParts(threeNames[:2], "p")
+		})
+	}
 }
 
-func TestAnUnreadablePartIsNotTakenForAnEmptyOne(t *testing.T) {
+func TestDropPartsNeedsNoRoom(t *testing.T) {
 	tab, _ := connect(t)
-	tab.Add("a", "b", "c")
-	failFirstGetAll(t, "NotReadableError")
-	tab.Holds(0, "a", "b", "c")
+	tab.AddParts("a", threeNames...)
+	jstest.Replace(t, "IDBObjectStore.prototype", "add", throwing("QuotaExceededError"))
+	jstest.Replace(t, "IDBObjectStore.prototype", "put", throwing("QuotaExceededError"))
+	tab.Must(tab.DropParts(tab.Life, []string{"p"}))
+	tab.Must(tab.DropParts(tab.Life, nil))
+	tab.HoldsParts(threeNames)
 }
 
-func TestAnAppendWhoseReadFailedIsUnsure(t *testing.T) {
-	for _, name := range []string{"NotReadableError", "DataError"} {
-		tab, _ := connect(t)
-		failFirstGetAll(t, name)
-		if _, err := tab.Append(tab.Life, 0, storetest.Record("a")); !errors.Is(err, outbox.ErrUnsure) {
-			t.Errorf("after a %s Append returned %v, want ErrUnsure", name, err)
+func TestDroppingAllPartsSparesThoseOfALifeThatBeganMeanwhile(t *testing.T) {
+	tab, _ := connect(t)
+	tab.AddParts("a", "p")
+	jstest.Replace(t, "IDBDatabase.prototype", "transaction", `function (stores, mode, options) {
+		if (mode === 'readwrite') {
+			const log = original.call(this, 'log', mode).objectStore('log')
+			log.clear()
+			log.put({ at: 'q', head: new TextEncoder().encode('q'), values: ['q'] })
 		}
-		tab.Holds(0, "a")
-	}
+		return original.call(this, stores, mode, options)
+	}`)
+	tab.Must(tab.DropParts(tab.Life, nil))
+	tab.HoldsParts(threeNames, "q")
 }

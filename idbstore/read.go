@@ -9,41 +9,40 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/wasm-outbox/wasm-outbox/internal/jscall"
 	"github.com/wasm-outbox/wasm-outbox/outbox"
 )
 
 // Read implements [outbox.Store].
 func (s *session) Read(after uint64) (tail outbox.Tail, err error) {
 	var from, life js.Value
-	var parts []js.Value
-	read := func(method string, inParts bool) error {
+	var requests []js.Value
+	read := func(method string, divided bool) error {
 		return reconnecting(func() (err error) {
 			err = s.withUsers(&tail, func(db js.Value) (_ <-chan error, err error) {
-				ranges := []js.Value{keyRange("lowerBound", after, true)}
-				if inParts {
+				ranges := []js.Value{recordsAfter(float64(after))}
+				if divided {
 					if ranges, err = s.divideLog(db); err != nil {
 						return nil, err
 					}
 				}
 				return s.data.begin(db, readOnly, func(tx js.Value) js.Value {
-					from, life, parts = db, meta(tx).Call("get", lifeKey), nil
+					from, life, requests = db, meta(tx).Call("get", lifeKey), nil
 					store := log(tx)
 					for _, keys := range ranges {
-						parts = append(parts, store.Call(method, keys))
+						requests = append(requests, store.Call(method, keys))
 					}
-					return parts[len(parts)-1]
+					return requests[len(requests)-1]
 				}), nil
 			})
 			return err
 		})
 	}
 	if err = read("getAll", after == 0); err == nil {
-		tail.Records, err = s.unpackParts(parts)
+		tail.Records, err = s.unpackRanges(requests)
 	}
 	if isUnreadable(err) {
 		if err = read("getAllKeys", false); err == nil {
-			tail.Records, err = s.readOneByOne(parts[0].Get("result"))
+			tail.Records, err = s.readOneByOne(requests[0].Get("result"))
 		}
 	}
 	if err == nil {
@@ -77,10 +76,7 @@ func (s *session) checkLife(life outbox.Life) error {
 }
 
 // isUnreadable tells whether a record's file is missing. Chromium keeps large values in files.
-func isUnreadable(err error) bool {
-	var thrown *jscall.Error
-	return errors.As(err, &thrown) && thrown.Name == "NotReadableError"
-}
+func isUnreadable(err error) bool { return isNamed(err, "NotReadableError") }
 
 // readOneByOne finds out which records cannot be read, so that they cost no others.
 func (s *session) readOneByOne(keys js.Value) (records []outbox.Record, err error) {

@@ -57,6 +57,15 @@ func Run(t *testing.T, open Open) {
 		{"another user's Claim is never forgotten", suite.remembersUsers},
 		{"of two first Claims at once both are remembered", suite.remembersRivals},
 		{"a call after Disconnect reconnects", suite.reconnects},
+		{"Parts come back as they went in", suite.keepsParts},
+		{"no Tail holds a Part", suite.hidesParts},
+		{"a Part that is gone has a Name and no Head", suite.readsMissingParts},
+		{"Parts are there as soon as their Record is", suite.storesPartsWithRecord},
+		{"Compact and Drop leave Parts", suite.leavesParts},
+		{"DropParts deletes what it names, or all", suite.dropsParts},
+		{"Reset deletes Parts", suite.resetsParts},
+		{"an old Life stores and drops no Part", suite.refusesOldParts},
+		{"users' Parts are kept apart", suite.separatesParts},
 		{"random calls agree with a slice", suite.matchesModel},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(suite{t, open, NewName()}) })

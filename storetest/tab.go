@@ -97,8 +97,9 @@ func (tab *Tab) Changes(seq uint64) map[string]func() error {
 			_, err := tab.Append(life, 0, Record("late"))
 			return err
 		},
-		"Compact": func() error { return tab.Compact(life, seq, Records("late")) },
-		"Drop":    func() error { return tab.Drop(life, []outbox.Address{{Seq: seq}}) },
+		"Compact":   func() error { return tab.Compact(life, seq, Records("late")) },
+		"Drop":      func() error { return tab.Drop(life, []outbox.Address{{Seq: seq}}) },
+		"DropParts": func() error { return tab.DropParts(life, nil) },
 		"Reset": func() error {
 			_, err := tab.Reset(life, 0)
 			return err
@@ -115,6 +116,48 @@ func (tab *Tab) Add(texts ...string) (seq uint64) {
 		seq = tail.Appended
 	}
 	return seq
+}
+
+// WithParts returns a [Record] that has a Part for each name. A Part's text is its name.
+func WithParts(text string, names ...string) outbox.Record {
+	record := Record(text)
+	for _, name := range names {
+		record.Parts = append(record.Parts, outbox.Part{Name: name, Head: []byte(name), Values: []outbox.Value{name}})
+	}
+	return record
+}
+
+// Names returns so many names for Parts.
+func Names(count int) (names []string) {
+	for n := range count {
+		names = append(names, fmt.Sprint("p", n))
+	}
+	return names
+}
+
+// AddParts appends a Record made by [WithParts], and returns its Seq.
+func (tab *Tab) AddParts(text string, names ...string) uint64 {
+	tab.t.Helper()
+	tail, err := tab.Append(tab.Life, 0, WithParts(text, names...))
+	tab.Must(err)
+	return tail.Appended
+}
+
+// HoldsParts reads Parts made by [WithParts], and checks which of them are there.
+func (tab *Tab) HoldsParts(names []string, want ...string) {
+	tab.t.Helper()
+	parts, err := tab.ReadParts(names)
+	tab.Must(err)
+	var named, got []string
+	for _, part := range parts {
+		named = append(named, part.Name)
+		if len(part.Head) > 0 || len(part.Values) > 0 {
+			got = append(got, Describe(outbox.Record{Head: part.Head, Values: part.Values}))
+		}
+	}
+	if !slices.Equal(named, names) || !slices.Equal(got, want) {
+		tab.t.Fatalf("the Parts are named %q and hold %q, want %q and %q", named, got, names, want)
+	}
 }
 
 // Holds checks the log after a Seq.
@@ -148,6 +191,9 @@ func (tab *Tab) ExpectStale(life outbox.Life, seq uint64) {
 	refused("Append", err)
 	refused("Compact", tab.Compact(life, seq, Records("stale")))
 	refused("Drop", tab.Drop(life, []outbox.Address{{Seq: seq}}))
+	for _, names := range [][]string{nil, {}, {"stale"}} {
+		refused("DropParts", tab.DropParts(life, names))
+	}
 	_, err = tab.Reset(life, 0)
 	refused("Reset", err)
 }
