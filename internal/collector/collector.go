@@ -95,10 +95,23 @@ func (c *Collector) collect() {
 	runtime.GC()
 }
 
-// count takes records as the measure of the work that is done. It sets no timer, which a hidden tab would delay.
+// awaitCycle runs a cycle in a task of its own, and returns in the next.
+func (c *Collector) awaitCycle() {
+	collected := make(chan struct{})
+	c.clock.After(0, func() {
+		c.collect()
+		c.clock.After(0, func() { close(collected) })
+	})
+	<-collected
+}
+
+// count takes records and their Parts as the measure of the work that is done. It sets no timer, which a hidden tab would delay.
 func (c *Collector) count(records ...outbox.Record) (size int) {
 	for _, record := range records {
 		size += len(record.Head)
+		for _, part := range record.Parts {
+			size += len(part.Head)
+		}
 	}
 	c.calls++
 	if c.unchecked += max(size, emptyCall); c.unchecked > checkEvery || c.burstIsOver() {
@@ -120,14 +133,18 @@ type watched struct {
 func (w watched) Read(after uint64) (outbox.Tail, error) {
 	tail, err := w.Store.Read(after)
 	if c := w.collector; c.count(tail.Records...) > longLog && c.starting {
-		collected := make(chan struct{})
-		c.clock.After(0, func() {
-			c.collect()
-			c.clock.After(0, func() { close(collected) })
-		})
-		<-collected
+		c.awaitCycle()
 	}
 	return tail, err
+}
+
+// ReadParts is like Read, but a start may make several calls, and should wait for only one cycle.
+func (w watched) ReadParts(names []string) ([]outbox.Part, error) {
+	parts, err := w.Store.ReadParts(names)
+	if c := w.collector; c.count(outbox.Record{Parts: parts}) > longLog && c.starting && !c.cycled {
+		c.awaitCycle()
+	}
+	return parts, err
 }
 
 func (w watched) Append(life outbox.Life, after uint64, record outbox.Record) (outbox.Tail, error) {

@@ -95,6 +95,10 @@ func TestManySmallCallsBringACycleOn(t *testing.T) {
 		"commits": func(store outbox.Store, life outbox.Life) {
 			_, _ = store.Append(life, 1<<40, outbox.Record{Head: make([]byte, checkEvery/10)})
 		},
+		"commits of Parts": func(store outbox.Store, life outbox.Life) {
+			_, _ = store.Append(life, 1<<40, outbox.Record{Parts: []outbox.Part{{Head: make([]byte, checkEvery/10)}}})
+		},
+		"reads of Parts":          func(store outbox.Store, _ outbox.Life) { _, _ = store.ReadParts(nil) },
 		"reads that find nothing": func(store outbox.Store, _ outbox.Life) { _, _ = store.Read(0) },
 	} {
 		t.Run(name, func(t *testing.T) {
