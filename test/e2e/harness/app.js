@@ -4,7 +4,7 @@ import * as db from '@tanstack/db'
 import * as queryCore from '@tanstack/query-core'
 import * as queryDb from '@tanstack/query-db-collection'
 import * as pkg from '../../../dist/index.js'
-import { dump, log, restore } from './databases.js'
+import { dump, log, parts, restore, stored } from './databases.js'
 import { getJson, queryClient, sources } from './sources.js'
 import { samples, spell } from './values.js'
 
@@ -59,6 +59,8 @@ const app = {
   samples,
   spell,
   log,
+  parts,
+  stored,
   dump,
   restore,
   collections: {},

@@ -8,13 +8,27 @@ function result(request) {
   })
 }
 
-/** The log's records, as { at, text }, where text is the record's values as JSON. */
-export async function log(user) {
+async function readRange(user, range) {
   const database = await result(indexedDB.open(`wasm-outbox:${JSON.stringify(['app', user])}`))
-  const records = await result(database.transaction('log').objectStore('log').getAll())
+  const records = await result(database.transaction('log').objectStore('log').getAll(range))
   database.close()
   const withBigInts = (_, value) => (typeof value === 'bigint' ? `${value}` : value)
   return records.map(({ at, values }) => ({ at, text: JSON.stringify(values, withBigInts) }))
+}
+
+/** The log's records, as { at, text }, where text is the record's values as JSON. */
+export function log(user) {
+  return readRange(user, IDBKeyRange.upperBound(Number.MAX_VALUE))
+}
+
+/** The Parts beside the log, likewise. `at` is a Part's name. */
+export function parts(user) {
+  return readRange(user, IDBKeyRange.lowerBound(''))
+}
+
+/** The records and then the Parts, as they were at one moment. */
+export function stored(user) {
+  return readRange(user)
 }
 
 async function dumpStore(database, name) {

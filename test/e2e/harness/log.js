@@ -6,8 +6,15 @@ export function readLog(tab, user = 'ann') {
   return tab.evaluate((name) => app.log(name), user)
 }
 
-export async function logText(tab, user) {
-  return (await readLog(tab, user)).map(({ text }) => text).join('\n')
+/** The Parts beside the log, likewise. `at` is a Part's name. */
+export function readParts(tab, user = 'ann') {
+  return tab.evaluate((name) => app.parts(name), user)
+}
+
+/** The text of the records and the Parts alike. */
+export async function logText(tab, user = 'ann') {
+  const stored = await tab.evaluate((name) => app.stored(name), user)
+  return stored.map(({ text }) => text).join('\n')
 }
 
 /** The Replica is stored a moment after it is shown. This waits for some text of it. */
