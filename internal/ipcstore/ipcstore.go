@@ -45,6 +45,8 @@ type request struct {
 	seq       uint64
 	records   []outbox.Record
 	addresses []outbox.Address
+	parts     []outbox.Part
+	names     []string
 }
 
 // New returns a user's store behind the host's callStore. name and user are JSON text.
@@ -65,7 +67,7 @@ func (s *Store) Read(after uint64) (outbox.Tail, error) {
 
 // Append implements [outbox.Store].
 func (s *Store) Append(life outbox.Life, after uint64, record outbox.Record) (outbox.Tail, error) {
-	return s.call(&request{op: "append", life: life, seq: after, records: []outbox.Record{record}})
+	return s.call(&request{op: "append", life: life, seq: after, records: []outbox.Record{record}, parts: record.Parts})
 }
 
 // Compact implements [outbox.Store].
@@ -77,6 +79,32 @@ func (s *Store) Compact(life outbox.Life, through uint64, pages []outbox.Record)
 // Drop implements [outbox.Store].
 func (s *Store) Drop(life outbox.Life, addresses []outbox.Address) error {
 	_, err := s.call(&request{op: "drop", life: life, addresses: addresses})
+	return err
+}
+
+// ReadParts implements [outbox.Store]. The reply has a record for each name.
+func (s *Store) ReadParts(names []string) ([]outbox.Part, error) {
+	tail, err := s.call(&request{op: "readParts", names: names})
+	if err != nil {
+		return nil, err
+	}
+	if len(tail.Records) != len(names) {
+		return nil, errors.New("the reply does not have a part for each name")
+	}
+	parts := make([]outbox.Part, len(names))
+	for i, record := range tail.Records {
+		parts[i] = outbox.Part{Name: names[i], Head: record.Head, Values: record.Values}
+	}
+	return parts, nil
+}
+
+// DropParts implements [outbox.Store].
+func (s *Store) DropParts(life outbox.Life, names []string) error {
+	op := "dropParts"
+	if names == nil {
+		op = "dropAllParts"
+	}
+	_, err := s.call(&request{op: op, life: life, names: names})
 	return err
 }
 
@@ -95,14 +123,27 @@ func (s *Store) Disconnect() {
 }
 
 func (s *Store) message(r *request) js.Value {
-	list := array.New()
 	var pacer page.Pacer
-	for i, record := range r.records {
+	pack := func(head []byte, values []outbox.Value) js.Value {
 		pacer.Step()
 		packed := object.New()
-		packed.Set("head", jscall.FromBytes(record.Head))
-		packed.Set("values", s.packer.ForStore(record.Values))
-		list.SetIndex(i, packed)
+		packed.Set("head", jscall.FromBytes(head))
+		packed.Set("values", s.packer.ForStore(values))
+		return packed
+	}
+	records := array.New()
+	for i, record := range r.records {
+		records.SetIndex(i, pack(record.Head, record.Values))
+	}
+	parts := array.New()
+	for i, part := range r.parts {
+		packed := pack(part.Head, part.Values)
+		packed.Set("name", part.Name)
+		parts.SetIndex(i, packed)
+	}
+	names := array.New()
+	for i, name := range r.names {
+		names.SetIndex(i, name)
 	}
 	addresses := array.New()
 	for i, at := range r.addresses {
@@ -115,8 +156,10 @@ func (s *Store) message(r *request) js.Value {
 	message.Set("life", r.life.ID)
 	message.Set("resets", r.life.Resets)
 	message.Set("seq", r.seq)
-	message.Set("records", list)
+	message.Set("records", records)
 	message.Set("addresses", addresses)
+	message.Set("parts", parts)
+	message.Set("names", names)
 	return message
 }
 

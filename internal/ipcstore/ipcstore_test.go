@@ -77,11 +77,15 @@ func TestEachCallIsOneMessage(t *testing.T) {
 	tab.Must(tab.Claim())
 	tab.Must(tab.Compact(tab.Life, tab.Add("a"), storetest.Records("x", "y")))
 	tab.Must(tab.Drop(tab.Life, []outbox.Address{{Seq: 1, Page: 1}, {Seq: 1, Page: 2}}))
+	tab.AddParts("b", "p", "q")
+	tab.HoldsParts([]string{"p", "q"}, "p", "q")
+	tab.Must(tab.DropParts(tab.Life, []string{"p", "q"}))
+	tab.Must(tab.DropParts(tab.Life, nil))
 	_, err := tab.Reset(tab.Life, 0)
 	tab.Must(err)
 	tab.Disconnect()
 	tab.Holds(0)
-	if ops := h.run(`return main.ops.join()`).String(); ops != "claim,append,compact,drop,reset,read" {
+	if ops := h.run(`return main.ops.join()`).String(); ops != "claim,append,compact,drop,append,readParts,dropParts,dropAllParts,reset,read" {
 		t.Errorf("the messages were %s", ops)
 	}
 }
@@ -219,6 +223,14 @@ func TestALogThatTakesSeveralTasksComesBackWhole(t *testing.T) {
 	}
 	tab.Must(tab.Compact(tab.Life, tab.Add("a"), storetest.Records(texts...)))
 	tab.Holds(0, want...)
+}
+
+func TestDamagedPartCostsNoOther(t *testing.T) {
+	h := start(t)
+	tab := h.tab()
+	tab.AddParts("a", "p", "q", "r")
+	h.run(`sql("UPDATE wasm_outbox_parts SET text = '[1,' WHERE name = 'q'")`)
+	tab.HoldsParts([]string{"p", "q", "r"}, "p", "r")
 }
 
 func TestDamagedRecordCostsNoOther(t *testing.T) {

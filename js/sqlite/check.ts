@@ -15,6 +15,8 @@ function isRecord(value: unknown): boolean {
   return head instanceof Uint8Array && isText(text) && bytes instanceof Uint8Array
 }
 
+const isPart = (value: unknown): boolean => isRecord(value) && isText(Object(value).name)
+
 const text: Rule = ['a well-formed string', isText]
 const count: Rule = ['a whole number from 0 up', isCount]
 
@@ -29,6 +31,8 @@ const RULES: Record<keyof Message, Rule> = {
   seq: count,
   records: ['a list of { head: Uint8Array, text: string, bytes: Uint8Array }', listOf(isRecord)],
   addresses: ['a list of [seq, page]', listOf((pair) => listOf(isCount)(pair) && (pair as unknown[]).length === 2)],
+  parts: ['a list of { name: string, head: Uint8Array, text: string, bytes: Uint8Array }', listOf(isPart)],
+  names: ['a list of well-formed strings', listOf(isText)],
 }
 
 /** Throws unless the message is one that sqliteStore could have sent. */

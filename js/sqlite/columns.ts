@@ -2,13 +2,13 @@
 import type { Columns, StoredRecord } from './protocol.js'
 
 export function toColumns(records: StoredRecord[]): Columns {
-  const parts = records.flatMap(({ head, bytes }) => [head, bytes])
-  const binary = new Uint8Array(parts.reduce((size, part) => size + part.length, 0))
+  const chunks = records.flatMap(({ head, bytes }) => [head, bytes])
+  const binary = new Uint8Array(chunks.reduce((size, chunk) => size + chunk.length, 0))
   const bounds = [0]
   let end = 0
-  for (const part of parts) {
-    binary.set(part, end)
-    end += part.length
+  for (const chunk of chunks) {
+    binary.set(chunk, end)
+    end += chunk.length
     bounds.push(end)
   }
   return {
@@ -21,12 +21,12 @@ export function toColumns(records: StoredRecord[]): Columns {
 }
 
 export function recordAt({ seqs, pages, texts, binary, bounds }: Columns, at: number): StoredRecord {
-  const part = (index: number): Uint8Array => binary.subarray(bounds[index], bounds[index + 1])
+  const chunk = (index: number): Uint8Array => binary.subarray(bounds[index], bounds[index + 1])
   return {
     seq: seqs[at] as number,
     page: pages[at] as number,
     text: texts[at] as string,
-    head: part(2 * at),
-    bytes: part(2 * at + 1),
+    head: chunk(2 * at),
+    bytes: chunk(2 * at + 1),
   }
 }

@@ -2,17 +2,33 @@ import { nextTask } from '../next-task.js'
 import type { RemoteStore } from '../types.js'
 import { decode, encode } from './codec.js'
 import { recordAt } from './columns.js'
-import { type Columns, type Message, PROTOCOL, type Reply, type WireRecord } from './protocol.js'
+import {
+  type Columns,
+  type Encoded,
+  type Message,
+  PROTOCOL,
+  type Reply,
+  type WirePart,
+  type WireRecord,
+} from './protocol.js'
+
+interface Packed {
+  head: Uint8Array
+  values: unknown[]
+}
 
 /** A Message as ipcstore makes it, with its values not yet encoded. */
-type Call = Omit<Message, 'protocol' | 'records'> & { records: { head: Uint8Array; values: unknown[] }[] }
+type Call = Omit<Message, 'protocol' | 'records' | 'parts'> & {
+  records: Packed[]
+  parts: (Packed & { name: string })[]
+}
 
-async function encodeAll(records: Call['records']): Promise<WireRecord[]> {
-  const encoded: WireRecord[] = []
-  for (const { head, values } of records) {
-    // Several records are the pages of a snapshot, which would freeze the page together.
-    if (records.length > 1) await nextTask()
-    encoded.push({ head, ...(await encode(values)) })
+async function encodeAll<Item extends Packed>(items: Item[]): Promise<(Omit<Item, 'values'> & Encoded)[]> {
+  const encoded = []
+  for (const { values, ...rest } of items) {
+    // Several are pages of Entries or rows, which would freeze the page together.
+    if (items.length > 1) await nextTask()
+    encoded.push({ ...rest, ...(await encode(values)) })
   }
   return encoded
 }
@@ -33,7 +49,7 @@ class Reader {
     // Go holds this and each head until it next collects, so neither may hold the whole log.
     if (this.#read === this.length) this.#columns = undefined
     const values = decode(record)
-    // The Outbox knows a damaged record by its having no head.
+    // The Outbox knows a damaged record, or a Part that is gone, by its having no head.
     return { seq: record.seq, page: record.page, head: values && new Uint8Array(record.head), values: values ?? [] }
   }
 }
@@ -50,13 +66,15 @@ export function sqliteStore(invoke: (message: object) => unknown): RemoteStore {
     async call(message) {
       const call = message as Call
       let records: WireRecord[]
+      let parts: WirePart[]
       try {
         // No commit can pass one that waits here: a tab makes one call at a time, or starts a new epoch.
         records = await encodeAll(call.records)
+        parts = await encodeAll(call.parts)
       } catch (error) {
         return { outcome: 'failed', reason: `a value could not be read: ${error}` }
       }
-      const reply = (await invoke({ ...call, protocol: PROTOCOL, records })) as Reply | undefined
+      const reply = (await invoke({ ...call, protocol: PROTOCOL, records, parts })) as Reply | undefined
       if (!reply?.outcome) {
         throw new TypeError("invoke did not resolve with serveSqlite's reply. Return it from the IPC handler.")
       }

@@ -28,7 +28,15 @@ const SQL = {
   add: 'INSERT INTO wasm_outbox_log VALUES (?, ?, ?, ?, ?, ?)',
   deleteThrough: 'DELETE FROM wasm_outbox_log WHERE life = ? AND seq <= ?',
   deleteOne: 'DELETE FROM wasm_outbox_log WHERE life = ? AND seq = ? AND page = ?',
+  readPart: 'SELECT 0 AS seq, 0 AS page, head, text, bytes FROM wasm_outbox_parts WHERE life = ? AND name = ?',
+  addPart: 'INSERT OR REPLACE INTO wasm_outbox_parts VALUES (?, ?, ?, ?, ?)',
+  deletePart: 'DELETE FROM wasm_outbox_parts WHERE life = ? AND name = ?',
+  deleteParts: 'DELETE FROM wasm_outbox_parts WHERE life = ?',
 }
+
+const NO_PART: StoredRecord = { seq: 0, page: 0, head: new Uint8Array(), text: '', bytes: new Uint8Array() }
+
+const onlyReads = ({ op }: Message): boolean => op === 'read' || op === 'readParts'
 
 /** Every user's log, in one database. It carries out outbox.Store's calls. */
 export class Log {
@@ -48,7 +56,7 @@ export class Log {
       throw new Error('the app has a transaction open on this connection; give serveSqlite a connection of its own')
     }
     const transaction = database.transaction(() => this.#apply(message))
-    if (message.op === 'read' && this.#findStore(message)) return transaction.deferred()
+    if (onlyReads(message) && this.#findStore(message)) return transaction.deferred()
     // The app shares the connection, and may have relaxed it since the start.
     database.exec(DURABLE)
     return transaction.immediate()
@@ -58,13 +66,12 @@ export class Log {
     const { op, name, user, seq, records } = message
     const sql = this.#sql
     let store = this.#findStore(message)
-    if (op === 'claim' || op === 'read') store ??= this.#addStore(message)
+    if (op === 'claim' || onlyReads(message)) store ??= this.#addStore(message)
     else if (store?.life !== message.life || store.resets !== message.resets) {
       return { outcome: 'stale', reason: 'read it again' }
     }
     const { life } = store
-    const reads = op === 'read' || op === 'append' || op === 'reset'
-    const before = reads ? (sql.read.all(life, seq) as StoredRecord[]) : []
+    const before = this.#read(life, message)
     const add = (at: number, page: number, { head, text, bytes }: WireRecord): unknown =>
       sql.add.run(life, at, page, head, text, bytes)
     switch (op) {
@@ -75,6 +82,7 @@ export class Log {
       case 'append':
         sql.setStore.run(store.resets, ++store.lastSeq, name, user)
         add(store.lastSeq, 0, records[0] as WireRecord)
+        for (const part of message.parts) sql.addPart.run(life, part.name, part.head, part.text, part.bytes)
         break
       case 'compact':
         if (seq < 1 || seq > store.lastSeq) throw new RangeError('bad message: "seq" must be that of a stored record')
@@ -84,9 +92,15 @@ export class Log {
       case 'drop':
         for (const address of message.addresses) sql.deleteOne.run(life, ...address)
         break
+      case 'dropParts':
+        for (const part of message.names) sql.deletePart.run(life, part)
+        break
+      case 'dropAllParts':
+        sql.deleteParts.run(life)
+        break
       case 'reset':
         sql.deleteThrough.run(life, store.lastSeq)
-        sql.setStore.run(++store.resets, store.lastSeq, name, user)
+        sql.setStore.run(++store.resets, store.lastSeq, name, user) // its trigger deletes the Parts
     }
     const users = sql.findUsers.get(name) as Users | undefined
     const otherUser = !!users && users.current !== user
@@ -99,6 +113,12 @@ export class Log {
       appended: op === 'append' ? store.lastSeq : 0,
       records: toColumns(before),
     }
+  }
+
+  #read(life: string, { op, seq, names }: Message): StoredRecord[] {
+    if (op === 'readParts') return names.map((name) => (this.#sql.readPart.get(life, name) ?? NO_PART) as StoredRecord)
+    const readsLog = op === 'read' || op === 'append' || op === 'reset'
+    return readsLog ? (this.#sql.read.all(life, seq) as StoredRecord[]) : []
   }
 
   #findStore({ name, user }: Message): Store | undefined {

@@ -1,9 +1,19 @@
 // What crosses between the renderer and the main process: only strings, numbers,
 // booleans and Uint8Arrays, in plain objects and arrays.
 
-export const PROTOCOL = 3
+export const PROTOCOL = 4
 
-export const OPS = ['claim', 'read', 'append', 'compact', 'drop', 'reset'] as const
+export const OPS = [
+  'claim',
+  'read',
+  'append',
+  'compact',
+  'drop',
+  'reset',
+  'readParts',
+  'dropParts',
+  'dropAllParts',
+] as const
 
 /** A record's values as JSON text, and the binary data that the text points into. */
 export interface Encoded {
@@ -13,6 +23,10 @@ export interface Encoded {
 
 export interface WireRecord extends Encoded {
   head: Uint8Array
+}
+
+export interface WirePart extends WireRecord {
+  name: string
 }
 
 export interface StoredRecord extends WireRecord {
@@ -45,6 +59,10 @@ export interface Message {
   seq: number
   records: WireRecord[]
   addresses: [seq: number, page: number][]
+  /** The Parts that go in with an appended record. */
+  parts: WirePart[]
+  /** The Parts to read or drop. */
+  names: string[]
 }
 
 export interface Tail {
@@ -54,6 +72,7 @@ export interface Tail {
   otherUser: boolean
   hadOtherUser: boolean
   appended: number
+  /** For readParts, one for each name. That of a Part that is gone is empty. */
   records: Columns
 }
 

@@ -40,7 +40,21 @@ const TABLES = `
     text TEXT NOT NULL,
     bytes BLOB NOT NULL,
     PRIMARY KEY (life, seq, page)
-  ) STRICT`
+  ) STRICT;
+  CREATE TABLE IF NOT EXISTS wasm_outbox_parts (
+    life TEXT NOT NULL,
+    name TEXT NOT NULL,
+    head BLOB NOT NULL,
+    text TEXT NOT NULL,
+    bytes BLOB NOT NULL,
+    PRIMARY KEY (life, name)
+  ) STRICT;
+  -- A trigger, so that a reset by a release that knows no Parts deletes them too.
+  CREATE TRIGGER IF NOT EXISTS wasm_outbox_reset_parts
+  AFTER UPDATE OF resets ON wasm_outbox_stores WHEN new.resets != old.resets
+  BEGIN
+    DELETE FROM wasm_outbox_parts WHERE life = old.life;
+  END`
 
 /** In WAL mode only FULL syncs every commit, and on macOS only fullfsync reaches the disk. */
 export const DURABLE = 'PRAGMA synchronous = FULL; PRAGMA fullfsync = ON'

@@ -6,7 +6,7 @@ import Database from 'better-sqlite3'
 import { buildSync } from 'esbuild'
 import { sqliteStore } from '../../dist/sqlite.js'
 import { serveSqlite } from '../../dist/sqlite-main.js'
-import { connect, record } from './messages.js'
+import { connect, part, record } from './messages.js'
 import { seeded } from './random.js'
 
 const test = base.extend({
@@ -35,9 +35,11 @@ test('a change is one transaction, and none stays open', () => {
   const store = connect(serveSqlite(database))
   const changes = {
     claim: {},
-    append: { records: [record('a')] },
+    append: { records: [record('a')], parts: [part('p'), part('q')] },
     compact: { seq: 1, records: [record('x'), record('y')] },
     drop: { addresses: [[1, 1]] },
+    dropParts: { names: ['p'] },
+    dropAllParts: {},
     reset: {},
   }
   for (const [op, fields] of Object.entries(changes)) {
@@ -95,12 +97,42 @@ test('a full database changes nothing, and a drop makes room', ({ database }) =>
   expect(store.texts()).toEqual(['write'])
 })
 
+test('a record whose Parts do not fit is not stored, and dropping Parts makes room', ({ database }) => {
+  const store = connect(serveSqlite(database))
+  store.send('append', { records: [record('a')], parts: [part('old', 100_000)] })
+  database.pragma(`max_page_count = ${pragma(database, 'page_count')}`)
+  const fields = { records: [record('b')], parts: [part('small'), part('large', 50_000)] }
+  expect(store.send('append', fields).outcome).toBe('full')
+  expect(store.texts()).toEqual(['a'])
+  expect(store.partTexts('old', 'small', 'large')).toEqual(['old', '', ''])
+  expect(store.send('dropAllParts').outcome).toBe('done')
+  expect(store.send('append', fields).outcome).toBe('done')
+  expect(store.partTexts('old', 'small', 'large')).toEqual(['', 'small', 'large'])
+})
+
+test('a database from before Parts keeps its log, and takes them', ({ database }) => {
+  connect(serveSqlite(database)).append('a')
+  database.exec('DROP TRIGGER wasm_outbox_reset_parts; DROP TABLE wasm_outbox_parts')
+  const store = connect(serveSqlite(database))
+  store.send('append', { records: [record('b')], parts: [part('p')] })
+  expect(store.texts()).toEqual(['a', 'b'])
+  expect(store.partTexts('p')).toEqual(['p'])
+})
+
+test('a reset by a release that knows no Parts deletes them', ({ database }) => {
+  const store = connect(serveSqlite(database))
+  store.send('append', { records: [record('a')], parts: [part('p')] })
+  database.exec('DELETE FROM wasm_outbox_log; UPDATE wasm_outbox_stores SET resets = 1, last_seq = 1')
+  expect(store.partTexts('p')).toEqual([''])
+})
+
 test("another connection's write holds up changes, and not reads", ({ database }) => {
   const store = connect(serveSqlite(database))
   database.pragma('busy_timeout = 1')
   const other = new Database(database.name).exec('BEGIN IMMEDIATE')
   expect(store.append('a')).toMatchObject({ outcome: 'failed', reason: expect.stringMatching(/locked/) })
   expect(store.texts()).toEqual([])
+  expect(store.partTexts('p')).toEqual([''])
   other.close()
   expect(store.append('a').outcome).toBe('done')
 })
@@ -123,10 +155,12 @@ test('a bad message gets an error that names the field, and changes nothing', ({
   const before = database.serialize()
   const never = [undefined, null, true, 1n, {}, -1, 1.5, Number.NaN, 2 ** 53, '\ud800', [null], new Array(1), [[1]]]
   const wrong = {
-    protocol: [2, 4, '3'],
+    protocol: [3, 5, '4'],
     op: ['sql', 'constructor'],
     records: [[{ ...record('a'), head: 'text' }], [{ ...record('a'), bytes: [] }], [record(1)]],
     addresses: [[[1, '0']], [[1, 0, 0]]],
+    parts: [[record('a')], [{ name: 'p' }], [{ ...part('p'), name: 1 }]],
+    names: [[1], ['\ud800'], 'p'],
   }
   const sound = store.message('append', { records: [record('b')] })
   for (const field in sound) {
@@ -153,8 +187,19 @@ test('whatever the message, one that is not done changes nothing', () => {
   const junk = [undefined, '', 'x', 0, 1, 2 ** 53 - 1, -1, [], [[0, 0]], [record('x')], [record('x'), {}], 'reset']
   const outcomes = new Set()
   for (let round = 0; round < 2000; round++) {
-    const op = random.pick(['claim', 'read', 'append', 'append', 'compact', 'drop', 'reset'])
-    const message = connect(serve).message(op, { seq: 1, records: [record('a')] })
+    const op = random.pick([
+      'claim',
+      'read',
+      'append',
+      'append',
+      'compact',
+      'drop',
+      'reset',
+      'readParts',
+      'dropParts',
+      'dropAllParts',
+    ])
+    const message = connect(serve).message(op, { seq: 1, records: [record('a')], parts: [part('p')], names: ['p'] })
     for (let count = random.below(3); count > 0; count--) message[random.pick(Object.keys(message))] = random.pick(junk)
     const before = database.serialize()
     const { outcome } = serve(message)

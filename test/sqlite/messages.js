@@ -1,8 +1,22 @@
 export const record = (text, size = 0) => ({ head: Uint8Array.of(1), text, bytes: new Uint8Array(size) })
 
+export const part = (name, size) => ({ name, ...record(name, size) })
+
 /** Opens a user's store as a renderer does. `message(op, fields)` makes a sound message, and `send` sends one. */
 export function connect(serve, user = 'ann') {
-  const known = { protocol: 3, epoch: '', name: 'app', user, life: '', resets: 0, seq: 0, records: [], addresses: [] }
+  const known = {
+    protocol: 4,
+    epoch: '',
+    name: 'app',
+    user,
+    life: '',
+    resets: 0,
+    seq: 0,
+    records: [],
+    addresses: [],
+    parts: [],
+    names: [],
+  }
   const message = (op, fields) => ({ ...known, op, ...fields })
   const send = (op, fields) => serve(message(op, fields))
   known.epoch = send('read').epoch
@@ -13,5 +27,6 @@ export function connect(serve, user = 'ann') {
     send,
     append: (...args) => send('append', { records: [record(...args)] }),
     texts: () => send('read').records.texts,
+    partTexts: (...names) => send('readParts', { names }).records.texts,
   }
 }
