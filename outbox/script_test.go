@@ -30,7 +30,9 @@ type script struct {
 	aborted []uint64
 	// finding answers each Check; the empty one never does.
 	finding outbox.Finding
-	checks  []outbox.Check
+	// keysFound go with each finding.
+	keysFound []string
+	checks    []outbox.Check
 }
 
 type sending struct {
@@ -64,7 +66,7 @@ func (s *script) prepare(config outbox.Config, adjust ...func(*outbox.Env)) *tab
 		for _, check := range update.Checks {
 			s.checks = append(s.checks, check)
 			if finding := s.finding; finding != "" {
-				t.After(roundTrip, func() { t.Checked(check.Number, finding) })
+				t.After(roundTrip, func() { t.Checked(check.Number, finding, s.keysFound...) })
 			}
 		}
 		for _, request := range update.Requests {

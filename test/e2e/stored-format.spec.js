@@ -16,7 +16,8 @@ async function openRestored(open, setup) {
 function expectEveryKind(stored, format) {
   const records = stored.flatMap(({ stores }) => stores.find(({ name }) => name === 'log')?.records ?? [])
   const kinds = new Set(records.flatMap(({ value }) => kindsIn(value, format)))
-  expect([...kinds].sort((a, b) => a - b)).toEqual(Array.from({ length: 18 }, (_, at) => at + 1))
+  const length = format === 1 ? 18 : 20
+  expect([...kinds].sort((a, b) => a - b)).toEqual(Array.from({ length }, (_, at) => at + 1))
 }
 
 test('a new store is laid out as docs/stored-format.md says', ONE_VERSION, async ({ server, open }) => {

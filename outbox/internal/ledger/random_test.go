@@ -70,6 +70,10 @@ func randomOperation(random *rand.Rand, l *log, n int) ledger.Operation {
 		return &ledger.Discard{IDs: run, Force: random.IntN(2) == 0}
 	case choice == 2:
 		return &ledger.Cancel{Members: run}
+	case l.KeylessFor(e) != nil && choice < 8:
+		tempID := l.KeylessFor(e).Key
+		answers := [][]string{nil, {tempID}, {strconv.Itoa(n)}}
+		return &ledger.Identify{TempID: tempID, Keys: answers[random.IntN(len(answers))]}
 	case !e.Queued:
 		return &ledger.Retry{IDs: run}
 	case e.Flight == nil && choice < 8:
@@ -85,7 +89,7 @@ func randomOperation(random *rand.Rand, l *log, n int) ledger.Operation {
 	}
 	op := settle(e.Flight.ID, model.Outcome(random.IntN(int(model.OutcomeHung)+1)))
 	op.Results[0].Failing = random.IntN(4) == 0
-	if op.Results[0].Outcome == model.OutcomeDelivered && e.IsNumbered() {
+	if op.Results[0].Outcome == model.OutcomeDelivered && e.SoleTempInsert() != nil && random.IntN(2) == 0 {
 		op.Results[0].Stored = model.StoredRow{Key: strconv.Itoa(n), Row: fake.Row{}}
 	}
 	return op
@@ -93,7 +97,7 @@ func randomOperation(random *rand.Rand, l *log, n int) ledger.Operation {
 
 // brokenInvariant names one that the ledger does not keep, if there is one.
 func brokenInvariant(l *ledger.Ledger) string {
-	queued, flying, size := 0, 0, len(l.Receipts.All())+len(l.AllAliases())
+	queued, flying, size := 0, 0, len(l.Receipts.All())+len(l.AllAliases())+len(l.AllKeyless())
 	flights, batches := map[wire.ID]*ledger.Flight{}, map[wire.ID]bool{}
 	for _, e := range l.Entries {
 		size += e.Weight()

@@ -39,6 +39,7 @@ async function startAnn() {
   await app.start({ version: 2, source: 'incremental' })
   app.collection('lists', { source: 'manual' })
   app.collection('files', { source: 'manual', handlers: { onBatch: never } })
+  app.collection('tags', { source: 'query', handlers: { onInsert() {} } })
   const onMutate = ({ id }) => todos.update(id, (draft) => void Object.assign(draft, { starred: true }))
   globalThis.star = outbox.createOfflineAction({ name: 'star', onMutate, mutationFn: never })
 }
@@ -53,6 +54,7 @@ async function makeAnn(server, tab) {
   await tab.evaluate(() => outbox.reset())
   await untilStored(tab, 'Todo e')
   await tab.outcome(await tab.insert({ id: 'temp_list', name: 'Home' }, 'lists'))
+  await tab.outcome(await tab.insert({ id: 'temp_tag', name: 'Keyless' }, 'tags'))
   await refuse('a')
   await tab.evaluate((id) => outbox.discard(id), await refuse('b'))
   await tab.evaluate(() => app.insert({ ...app.samples(), id: 'samples' }, 'files'))
@@ -61,6 +63,8 @@ async function makeAnn(server, tab) {
   const { key } = await flight.arrived
   await compact(tab)
 
+  server.put('tags', { id: 'temp_tag' })
+  await tab.outcome(await tab.insert({ id: 'child', parent: 'temp_tag' }, 'tags'))
   server.put('todos', { id: 'f', title: 'Todo f', _u: 6 })
   await tab.evaluate(() => todos.utils.pull())
   await tab.outcome(await tab.update('c', { title: 'Delivered' }))
