@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/mend"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
 )
 
@@ -32,9 +33,9 @@ func (t *Tab) migrations() (ops []wire.Operation) {
 	if t.config.Migrate != nil {
 		t.config.Migrate(batch)
 	}
-	op := &ledger.Migrate{Rewrites: make([]ledger.Rewrite, len(batch))}
+	op := &mend.Migrate{Rewrites: make([]mend.Rewrite, len(batch))}
 	for i, migration := range batch {
-		op.Rewrites[i] = ledger.Rewrite{ID: t.reading.outdated[i].ID, Draft: migration.Draft, Failure: t.migrationFailure(migration, t.reading.outdated[i])}
+		op.Rewrites[i] = mend.Rewrite{ID: t.reading.outdated[i].ID, Draft: migration.Draft, Failure: t.migrationFailure(migration, t.reading.outdated[i])}
 	}
 	return append(ops, op)
 }
@@ -46,7 +47,7 @@ func (t *Tab) migrationFailure(m Migration, e *ledger.Entry) *Failure {
 		reason = "no migrate option was given"
 	case m.Problem != nil:
 		reason = "migrate threw: " + m.Problem.Message
-	case !m.WellFormed() || !ledger.SameShape(&m.Draft, &e.Draft):
+	case !m.WellFormed() || !mend.SameShape(&m.Draft, &e.Draft):
 		reason = "migrate changed what kind of write it is"
 	default:
 		return nil

@@ -21,13 +21,6 @@ type reading struct {
 	poll, indexing          timer.Alarm
 }
 
-func newOperation(kind int) wire.Operation {
-	if op := ledger.NewOperation(kind); op != nil {
-		return op
-	}
-	return replica.NewOperation(kind)
-}
-
 func (t *Tab) read() {
 	w := &t.writer
 	claim, claims := w.claim, len(w.claims)

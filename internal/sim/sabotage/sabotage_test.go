@@ -33,12 +33,12 @@ func TestSimulationNotices(t *testing.T) {
 		},
 		{
 			"a child that does not wait for its parent", "ledger/order.go",
-			"related(insertSlot(mention))", "_ = mention",
+			"related(slot.Insert(mention))", "_ = mention",
 			"order",
 		},
 		{
 			"temp-id inserts that go in parallel", "ledger/order.go",
-			"inLane(numberedSlot(e.Writes[0].Collection))", "",
+			"inLane(slot.Numbered(e.Writes[0].Collection))", "",
 			"order",
 		},
 		{

@@ -5,6 +5,7 @@ import (
 
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/queues"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/slot"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
 )
 
@@ -66,18 +67,18 @@ func (l *Ledger) rename(renamings []renaming) {
 	var affected []*Entry
 	var aliases []model.Alias
 	for _, r := range renamings {
-		onRow := l.index.All(rowSlot(r.row))
+		onRow := l.index.All(slot.Row(r.row))
 		if model.IsTemp(r.row.Key) {
 			alias := model.Alias{Old: r.row.Key, New: r.key, Collection: r.row.Collection}
 			l.keyless.Remove(alias.Old)
 			l.aliases.Add(alias)
 			aliases = append(aliases, alias)
 			l.IndexMentions()
-			affected = append(append(affected, onRow...), l.index.All(mentionSlot(model.MentionOf(alias.Old)))...)
+			affected = append(append(affected, onRow...), l.index.All(slot.Mention(model.MentionOf(alias.Old)))...)
 			continue
 		}
 		for _, e := range onRow {
-			l.reindex(e, func() {
+			l.Reindex(e, func() {
 				e.Rewrite(func(write *model.Write) {
 					if write.RowID == r.row {
 						write.Key = r.key
@@ -88,15 +89,15 @@ func (l *Ledger) rename(renamings []renaming) {
 	}
 	slices.SortFunc(affected, ByOrder)
 	for _, e := range slices.Compact(affected) {
-		l.reindex(e, func() { l.Follow(e) })
+		l.Reindex(e, func() { l.Follow(e) })
 	}
 	if aliases != nil {
 		l.emit(Event{Kind: EventAliased, Aliases: append(aliases, l.aliases.Trim()...)})
 	}
 }
 
-// reindex changes a queued Entry, and moves it between only those queues that differ.
-func (l *Ledger) reindex(e *Entry, change func()) {
+// Reindex changes a queued Entry, and moves it between only those queues that differ.
+func (l *Ledger) Reindex(e *Entry, change func()) {
 	shown := e.Shown
 	var before []queues.Slot
 	l.slots(e, func(s queues.Slot, _ *Entry, _ int) { before = append(before, s) })

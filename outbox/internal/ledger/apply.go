@@ -6,9 +6,10 @@ import (
 )
 
 // An Operation is checked against the ledger as it is applied, and is skipped if it no longer fits.
+// Other packages add their own. Only an Operation may call a method that changes what is queued, sealed or failed.
 type Operation interface {
 	wire.Operation
-	apply(l *Ledger, h *wire.Header)
+	ApplyTo(l *Ledger, h *wire.Header)
 }
 
 // An Event says what applying an operation has done.
@@ -51,7 +52,7 @@ func (l *Ledger) Apply(op Operation, h *wire.Header) []Event {
 	if !h.Cache { // tabs must agree, and one may never see a record that was dropped for room
 		l.format = max(l.format, h.Format)
 	}
-	op.apply(l, h)
+	op.ApplyTo(l, h)
 	return l.events
 }
 
@@ -78,8 +79,6 @@ func NewOperation(kind int) wire.Operation {
 		return &Flush{}
 	case wire.KindUpgrade:
 		return &Upgrade{}
-	case wire.KindMigrate:
-		return &Migrate{}
 	case wire.KindDamage:
 		return &Damage{}
 	case wire.KindIdentify:
@@ -107,7 +106,6 @@ func (*Retry) Kind() int          { return wire.KindRetry }
 func (*Discard) Kind() int        { return wire.KindDiscard }
 func (*Flush) Kind() int          { return wire.KindFlush }
 func (*Upgrade) Kind() int        { return wire.KindUpgrade }
-func (*Migrate) Kind() int        { return wire.KindMigrate }
 func (*Damage) Kind() int         { return wire.KindDamage }
 func (*Identify) Kind() int       { return wire.KindIdentify }
 func (*restoreKeyless) Kind() int { return wire.KindKeyless }

@@ -17,7 +17,7 @@ func (op *Damage) Code(c *wire.Codec) {
 	c.Int(&op.At.Page)
 }
 
-func (op *Damage) apply(l *Ledger, h *wire.Header) {
+func (op *Damage) ApplyTo(l *Ledger, h *wire.Header) {
 	var id wire.ID
 	binary.BigEndian.PutUint64(id[:], op.At.Seq)
 	binary.BigEndian.PutUint64(id[8:], uint64(op.At.Page))

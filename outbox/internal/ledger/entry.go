@@ -13,6 +13,7 @@ import (
 type (
 	Entry  = entry.Entry
 	Flight = entry.Flight
+	Result = entry.Result
 )
 
 // NewEntry returns a Draft as an Entry that is yet to be stored. position is how far the tab has read.

@@ -6,28 +6,29 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/fold"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/queues"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/slot"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
 )
 
 var DependencyFailure = &model.Failure{Code: model.CodeDependency, Message: "This write needs a row whose insert failed or was discarded. Retry that insert, or discard this write."}
 
-// A casualty is an Entry that is about to fail.
-type casualty struct {
-	entry   *Entry
-	failure *model.Failure
+// A Casualty is an Entry that is about to fail.
+type Casualty struct {
+	Entry   *Entry
+	Failure *model.Failure
 	cause   *Entry // the failed insert that it needs, if any
 }
 
-// fail takes Entries out of their queues, with the rest of their Flights and
+// Fail takes Entries out of their queues, with the rest of their Flights and
 // whatever depends on them. Each keeps its payload.
-func (l *Ledger) fail(h *wire.Header, casualties ...casualty) {
+func (l *Ledger) Fail(h *wire.Header, casualties ...Casualty) {
 	for i := 0; i < len(casualties); i++ {
 		next := casualties[i]
-		if !next.entry.Queued {
+		if !next.Entry.Queued {
 			continue
 		}
-		members := []*Entry{next.entry}
-		if f := next.entry.Flight; f != nil {
+		members := []*Entry{next.Entry}
+		if f := next.Entry.Flight; f != nil {
 			members = f.Members
 			l.setFlying(f, false)
 			l.dissolve(f.Batch)
@@ -43,19 +44,19 @@ func (l *Ledger) fail(h *wire.Header, casualties ...casualty) {
 			}
 			casualties = l.appendDependents(casualties, member)
 			l.unlink(member)
-			member.Failure, member.FailedAt = next.failure, h.Seq
+			member.Failure, member.FailedAt = next.Failure, h.Seq
 			member.Cause, member.Group = cause, group
 			cause = members[0].ID
 			l.markFailed(member)
-			l.emit(Event{Kind: EventSettled, Entry: member, Failure: next.failure})
+			l.emit(Event{Kind: EventSettled, Entry: member, Failure: next.Failure})
 		}
 	}
 }
 
 // appendDependents adds what cannot go without the rows that e inserts.
-func (l *Ledger) appendDependents(casualties []casualty, e *Entry) []casualty {
+func (l *Ledger) appendDependents(casualties []Casualty, e *Entry) []Casualty {
 	take := func(p spot) bool {
-		casualties = append(casualties, casualty{p.Entry, DependencyFailure, e})
+		casualties = append(casualties, Casualty{p.Entry, DependencyFailure, e})
 		return true
 	}
 	for _, write := range e.Writes {
@@ -63,7 +64,7 @@ func (l *Ledger) appendDependents(casualties []casualty, e *Entry) []casualty {
 			continue
 		}
 		insertedAgainAt := uint64(math.MaxUint64)
-		l.index.After(rowSlot(write.RowID), e.Order, func(p spot) bool {
+		l.index.After(slot.Row(write.RowID), e.Order, func(p spot) bool {
 			if p.Entry.Writes[p.Write].Op == fold.Insert {
 				insertedAgainAt = p.Order
 				return false
@@ -72,7 +73,7 @@ func (l *Ledger) appendDependents(casualties []casualty, e *Entry) []casualty {
 		})
 		if l.bindsMentions(write.Key) {
 			l.IndexMentions()
-			l.index.After(mentionSlot(model.MentionOf(write.Key)), e.Order, func(p spot) bool {
+			l.index.After(slot.Mention(model.MentionOf(write.Key)), e.Order, func(p spot) bool {
 				return (p.Order < insertedAgainAt || model.IsTemp(write.Key)) && take(p)
 			})
 		}
@@ -92,24 +93,24 @@ func (l *Ledger) failedInsertBehind(e *Entry, basis uint64) *Entry {
 		return nil
 	}
 	needed := func(s queues.Slot, binds func(key string) bool) *Entry {
-		latest := l.index.Last(failedSlot(s))
+		latest := l.index.Last(slot.FailedInsert(s))
 		if latest.Entry == nil {
 			return nil
 		}
 		key := latest.Entry.Writes[latest.Write].Key
-		insertedAnew := l.index.Before(insertSlot(model.MentionOf(key)), e.Order+1) != nil // perhaps by e itself
+		insertedAnew := l.index.Before(slot.Insert(model.MentionOf(key)), e.Order+1) != nil // perhaps by e itself
 		if insertedAnew || !binds(key) || latest.Entry.FailedAt <= basis && !model.IsTemp(key) {
 			return nil
 		}
 		return latest.Entry
 	}
 	for _, write := range e.Writes {
-		if insert := needed(rowSlot(write.RowID), func(string) bool { return write.Op != fold.Insert }); insert != nil {
+		if insert := needed(slot.Row(write.RowID), func(string) bool { return write.Op != fold.Insert }); insert != nil {
 			return insert
 		}
 	}
 	for _, mention := range e.Mentions {
-		if insert := needed(insertSlot(mention), l.bindsMentions); insert != nil {
+		if insert := needed(slot.Insert(mention), l.bindsMentions); insert != nil {
 			return insert
 		}
 	}
@@ -118,13 +119,13 @@ func (l *Ledger) failedInsertBehind(e *Entry, basis uint64) *Entry {
 
 // failedSlots visits the queues that a failed Entry is in.
 func failedSlots(e *Entry, visit func(queues.Slot, *Entry, int)) {
-	visit(groupSlot(e.Group), e, 0)
+	visit(slot.Group(e.Group), e, 0)
 	for i, write := range e.Writes {
 		if write.Op == fold.Insert {
-			visit(failedSlot(rowSlot(write.RowID)), e, i)
-			visit(failedSlot(insertSlot(model.MentionOf(write.Key))), e, i)
+			visit(slot.FailedInsert(slot.Row(write.RowID)), e, i)
+			visit(slot.FailedInsert(slot.Insert(model.MentionOf(write.Key))), e, i)
 		} else if !e.IsAction() {
-			visit(failedEditSlot(write.RowID), e, i)
+			visit(slot.FailedEdit(write.RowID), e, i)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/slot"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
 )
 
@@ -58,7 +59,7 @@ func (l *Ledger) KeylessFor(e *Entry) (found *model.Keyless) {
 // needing returns the queued Entries that wait for a keyless row, in order.
 func (l *Ledger) needing(k *model.Keyless) []*Entry {
 	l.IndexMentions()
-	entries := append(l.index.All(rowSlot(k.RowID)), l.index.All(mentionSlot(model.MentionOf(k.Key)))...)
+	entries := append(l.index.All(slot.Row(k.RowID)), l.index.All(slot.Mention(model.MentionOf(k.Key)))...)
 	entries = slices.DeleteFunc(entries, func(e *Entry) bool { return e.Flight != nil || e.Inserts(k.Key) })
 	slices.SortFunc(entries, ByOrder)
 	return slices.Compact(entries)
@@ -92,7 +93,7 @@ func (op *Identify) Code(c *wire.Codec) {
 	}
 }
 
-func (op *Identify) apply(l *Ledger, h *wire.Header) {
+func (op *Identify) ApplyTo(l *Ledger, h *wire.Header) {
 	k := l.keyless.Of(op.TempID)
 	if k == nil || !l.LedBy(h) {
 		return
@@ -116,11 +117,11 @@ func (op *Identify) apply(l *Ledger, h *wire.Header) {
 
 // failWithoutKey fails what needs a row as one group. The row stays keyless, so a retry reads the source again.
 func (l *Ledger) failWithoutKey(k *model.Keyless, h *wire.Header) {
-	var casualties []casualty
+	var casualties []Casualty
 	var first *Entry
 	for _, e := range l.needing(k) {
-		casualties = append(casualties, casualty{e, noKeyFailure, first})
+		casualties = append(casualties, Casualty{e, noKeyFailure, first})
 		first = cmp.Or(first, e)
 	}
-	l.fail(h, casualties...)
+	l.Fail(h, casualties...)
 }

@@ -133,12 +133,12 @@ func (l *Ledger) admit(e *Entry, basis uint64, h *wire.Header) {
 	e.Order = l.lastOrder
 	l.link(e)
 	if insert := l.failedInsertBehind(e, basis); insert != nil {
-		l.fail(h, casualty{e, DependencyFailure, insert})
+		l.Fail(h, Casualty{e, DependencyFailure, insert})
 	}
 }
 
-// remove forgets an Entry, whatever its state.
-func (l *Ledger) remove(e *Entry) {
+// Remove forgets an Entry, whatever its state.
+func (l *Ledger) Remove(e *Entry) {
 	if e.Flight != nil {
 		l.unseal(e.Flight)
 	}

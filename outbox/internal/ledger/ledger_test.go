@@ -10,6 +10,7 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/fold"
 	"github.com/wasm-outbox/wasm-outbox/internal/sim/fake"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/mend"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
 )
@@ -151,7 +152,7 @@ func TestAnUpgradeGroundsFlightsAndLetsEntriesMigrate(t *testing.T) {
 	if got := describe(l.do(&ledger.Upgrade{})); got != "altered1 upgraded" || l.LedBy(&l.header) {
 		t.Errorf("upgrade: got %q, and the leader stays: %v", got, l.LedBy(&l.header))
 	}
-	got := describe(l.do(&ledger.Migrate{Rewrites: []ledger.Rewrite{{ID: id(1), Draft: write(fold.Insert, "temp_a")}, {ID: id(4), Failure: refusal}}}))
+	got := describe(l.do(&mend.Migrate{Rewrites: []mend.Rewrite{{ID: id(1), Draft: write(fold.Insert, "temp_a")}, {ID: id(4), Failure: refusal}}}))
 	if got != "moved1 left4 altered4 settled4:rejected" || !l.Flights[id(100)].Migrated {
 		t.Errorf("migrate: got %q, and Flight %+v", got, l.Flights[id(100)])
 	}

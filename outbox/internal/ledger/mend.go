@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/slot"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
 )
 
@@ -34,7 +35,7 @@ type Retry struct {
 
 func (op *Retry) Code(c *wire.Codec) { codeTargets(c, &op.IDs) }
 
-func (op *Retry) apply(l *Ledger, h *wire.Header) {
+func (op *Retry) ApplyTo(l *Ledger, h *wire.Header) {
 	failed := slices.DeleteFunc(l.find(op.IDs), func(e *Entry) bool { return e.Queued })
 	damaged := slices.ContainsFunc(failed, (*Entry).IsDamage)
 	if damaged && len(failed) == 1 {
@@ -52,7 +53,7 @@ func (op *Retry) apply(l *Ledger, h *wire.Header) {
 	}
 	for i, e := range entries {
 		if insert := l.failedInsertBehind(e, since[i]); insert != nil {
-			l.fail(h, casualty{e, DependencyFailure, insert})
+			l.Fail(h, Casualty{e, DependencyFailure, insert})
 		}
 	}
 }
@@ -66,7 +67,7 @@ func (l *Ledger) withTheirGroups(failed []*Entry) (ordered []*Entry) {
 			continue
 		}
 		seen[e.Group] = true
-		group := l.index.All(groupSlot(e.Group))
+		group := l.index.All(slot.Group(e.Group))
 		if l.isFormat1() {
 			group = l.linkedByCauses(group, e)
 		}
@@ -113,7 +114,7 @@ func (op *Discard) Code(c *wire.Codec) {
 
 func mayHaveFlown(e *Entry) bool { return e.Queued && e.Flight != nil }
 
-func (op *Discard) apply(l *Ledger, h *wire.Header) {
+func (op *Discard) ApplyTo(l *Ledger, h *wire.Header) {
 	entries := l.find(op.IDs)
 	if !op.Force && slices.ContainsFunc(entries, mayHaveFlown) {
 		op.Refusal = sentFailure
@@ -126,23 +127,23 @@ func (op *Discard) apply(l *Ledger, h *wire.Header) {
 		}
 		if mayHaveFlown(e) {
 			l.emit(Event{Kind: EventForcedOut, Entry: e})
-			l.fail(h, casualty{entry: e, failure: forcedFailure})
+			l.Fail(h, Casualty{Entry: e, Failure: forcedFailure})
 		} else if e.Queued {
-			l.fail(h, casualty{entry: e, failure: discardedFailure})
+			l.Fail(h, Casualty{Entry: e, Failure: discardedFailure})
 		}
-		l.drop(e, h.Seq)
+		l.Drop(e, h.Seq)
 	}
 }
 
-// drop forgets a failed Entry, but for its Receipt.
-func (l *Ledger) drop(e *Entry, seq uint64) {
+// Drop forgets a failed Entry, but for its Receipt.
+func (l *Ledger) Drop(e *Entry, seq uint64) {
 	members := []*Entry{e}
 	if e.Flight != nil {
 		members = e.Flight.Members // a part of a sealed Flight could not fly under its id
 	}
 	for _, member := range members {
 		l.keepReceipt(model.Receipt{ID: member.ID, Failure: member.Failure, At: seq})
-		l.remove(member)
+		l.Remove(member)
 	}
 }
 

@@ -24,7 +24,7 @@ func (op *Enqueue) Code(c *wire.Codec) {
 	}
 }
 
-func (op *Enqueue) apply(l *Ledger, h *wire.Header) {
+func (op *Enqueue) ApplyTo(l *Ledger, h *wire.Header) {
 	l.Expect(len(op.Entries))
 	for _, e := range op.Entries {
 		if l.Entries[e.ID] == nil {
@@ -47,7 +47,7 @@ type Lead struct{}
 
 func (*Lead) Code(*wire.Codec) {}
 
-func (*Lead) apply(l *Ledger, h *wire.Header) {
+func (*Lead) ApplyTo(l *Ledger, h *wire.Header) {
 	if h.Term > l.Term {
 		l.Term, l.Leader, l.LeaderVersion = h.Term, h.Writer, h.Version
 		l.groundAll()
@@ -88,7 +88,7 @@ func (op *Launch) Code(c *wire.Codec) {
 	c.Flags(&op.Ahead)
 }
 
-func (op *Launch) apply(l *Ledger, h *wire.Header) {
+func (op *Launch) ApplyTo(l *Ledger, h *wire.Header) {
 	if !op.Ahead && !l.LedBy(h) {
 		return
 	}
@@ -171,7 +171,7 @@ type Cancel struct{ Members []wire.ID }
 
 func (op *Cancel) Code(c *wire.Codec) { c.IDs(&op.Members) }
 
-func (op *Cancel) apply(l *Ledger, h *wire.Header) {
+func (op *Cancel) ApplyTo(l *Ledger, h *wire.Header) {
 	if !l.LedBy(h) {
 		return
 	}
@@ -183,7 +183,7 @@ func (op *Cancel) apply(l *Ledger, h *wire.Header) {
 
 func (l *Ledger) deliver(members []*Entry) {
 	for _, member := range members {
-		l.remove(member)
+		l.Remove(member)
 		l.emit(Event{Kind: EventSettled, Entry: member})
 	}
 }
@@ -193,7 +193,7 @@ type Flush struct{}
 
 func (*Flush) Code(*wire.Codec) {}
 
-func (*Flush) apply(l *Ledger, _ *wire.Header) { l.emit(Event{Kind: EventFlushed}) }
+func (*Flush) ApplyTo(l *Ledger, _ *wire.Header) { l.emit(Event{Kind: EventFlushed}) }
 
 func (op *Launch) IDs() []wire.ID {
 	ids := make([]wire.ID, len(op.Seals))

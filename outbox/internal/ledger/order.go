@@ -4,27 +4,34 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/fold"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/queues"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/slot"
 )
 
 // The rules of order. An Entry only ever waits for earlier ones, so there is no deadlock.
 
+// A spot is an Entry's place in a queue.
+type spot = queues.Place[Entry]
+
+func (l *Ledger) join(s queues.Slot, e *Entry, write int) { l.index.Join(s, e, e.Order, write) }
+func (l *Ledger) leave(s queues.Slot, e *Entry, _ int)    { l.index.Leave(s, e, e.Order) }
+
 // slots visits the queues that a queued Entry is in.
 func (l *Ledger) slots(e *Entry, visit func(queues.Slot, *Entry, int)) {
 	if !e.HasRowLane() {
-		visit(lane(e), e, 0)
+		visit(slot.Lane(e), e, 0)
 	}
 	for i := range e.Writes {
 		write := &e.Writes[i]
-		visit(rowSlot(write.RowID), e, i)
+		visit(slot.Row(write.RowID), e, i)
 		if write.Op == fold.Insert {
-			visit(insertSlot(model.MentionOf(write.Key)), e, i)
+			visit(slot.Insert(model.MentionOf(write.Key)), e, i)
 		}
 	}
 	if e.IsNumbered() && !e.IsFailing() {
-		visit(numberedSlot(e.Writes[0].Collection), e, 0)
+		visit(slot.Numbered(e.Writes[0].Collection), e, 0)
 	}
 	if e.IsBarrier() {
-		reach(e, e.InPayload, func(s queues.Slot) { visit(barrierSlot(s), e, 0) })
+		reach(e, e.InPayload, func(s queues.Slot) { visit(slot.Barrier(s), e, 0) })
 	}
 	if l.MentionsIndexed {
 		reach(e, len(e.Mentions), func(s queues.Slot) { visit(s, e, 0) })
@@ -34,10 +41,10 @@ func (l *Ledger) slots(e *Entry, visit func(queues.Slot, *Entry, int)) {
 // reach visits the queues of the collections that the Entry writes to, and of its first Mentions.
 func reach(e *Entry, mentions int, visit func(queues.Slot)) {
 	for i := range e.Writes {
-		visit(collectionSlot(e.Writes[i].Collection))
+		visit(slot.Collection(e.Writes[i].Collection))
 	}
 	for _, mention := range e.Mentions[:mentions] {
-		visit(mentionSlot(mention))
+		visit(slot.Mention(mention))
 	}
 }
 
@@ -60,7 +67,7 @@ func (l *Ledger) markFailing(f *Flight) {
 	}
 	f.Failing = true
 	if head := f.Head(); head.IsNumbered() {
-		l.leave(numberedSlot(head.Writes[0].Collection), head, 0)
+		l.leave(slot.Numbered(head.Writes[0].Collection), head, 0)
 		l.emit(Event{Kind: EventSteppedAside, Entry: head})
 	}
 }
@@ -84,27 +91,27 @@ func (l *Ledger) Blockers(e *Entry, along func(*Entry) bool, visit func(*Entry))
 		}
 	}
 	if !e.HasRowLane() {
-		inLane(lane(e))
+		inLane(slot.Lane(e))
 	}
 	for i := range e.Writes {
 		write := &e.Writes[i]
-		inLane(rowSlot(write.RowID))
+		inLane(slot.Row(write.RowID))
 		if write.Op == fold.Delete {
 			l.IndexMentions()
-			related(mentionSlot(model.MentionOf(write.Key)))
+			related(slot.Mention(model.MentionOf(write.Key)))
 		}
 	}
 	for _, mention := range e.Mentions {
-		related(insertSlot(mention))
+		related(slot.Insert(mention))
 	}
 	if l.isFormat1() {
 		return
 	}
 	if e.IsNumbered() {
-		inLane(numberedSlot(e.Writes[0].Collection))
+		inLane(slot.Numbered(e.Writes[0].Collection))
 	}
 	if l.barriers > 0 {
-		reach(e, len(e.Mentions), func(s queues.Slot) { related(barrierSlot(s)) })
+		reach(e, len(e.Mentions), func(s queues.Slot) { related(slot.Barrier(s)) })
 	}
 	if e.IsBarrier() {
 		l.IndexMentions()
@@ -127,7 +134,7 @@ func NothingAlong(*Entry) bool { return false }
 // AwaitsKey tells whether an Entry mentions another row whose key the server has yet to give.
 func (l *Ledger) AwaitsKey(e *Entry) bool {
 	for _, mention := range e.Mentions {
-		insert := l.index.Before(insertSlot(mention), e.Order)
+		insert := l.index.Before(slot.Insert(mention), e.Order)
 		if insert != nil && !insert.IsAction() && model.IsTemp(insert.Writes[0].Key) && insert.Writes[0].RowID != e.Writes[0].RowID {
 			return true
 		}

@@ -4,6 +4,7 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/fold"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/entry"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/slot"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
 )
 
@@ -35,7 +36,7 @@ func (l *Ledger) PrepareOriginals(entries []*Entry) {
 }
 
 func (l *Ledger) rowWriteBefore(row model.RowID, order uint64) *Entry {
-	s := rowSlot(row)
+	s := slot.Row(row)
 	e := l.index.Before(s, order)
 	for e != nil && e.IsAction() {
 		e = l.index.Before(s, e.Order)
@@ -45,7 +46,7 @@ func (l *Ledger) rowWriteBefore(row model.RowID, order uint64) *Entry {
 
 // editAfter returns a row's next write that is no action, if that is an edit.
 func (l *Ledger) editAfter(row model.RowID, order uint64) (next *Entry) {
-	l.index.After(rowSlot(row), order, func(p spot) bool {
+	l.index.After(slot.Row(row), order, func(p spot) bool {
 		if p.Entry.IsEdit() {
 			next = p.Entry
 		}
@@ -72,7 +73,7 @@ func (l *Ledger) inheritOriginal(e *Entry) {
 }
 
 func (l *Ledger) editFailedAfter(row model.RowID, seq uint64) *Entry {
-	if e := l.index.Before(failedEditSlot(row), l.lastOrder+1); e != nil && e.FailedAt > seq {
+	if e := l.index.Before(slot.FailedEdit(row), l.lastOrder+1); e != nil && e.FailedAt > seq {
 		return e
 	}
 	return nil
@@ -116,7 +117,7 @@ func (l *Ledger) moveOriginalsOn(f *Flight, reply model.StoredRow, seq uint64) {
 			row.Key = reply.Key
 		}
 		l.recent.Add(row, d)
-		for _, e := range append(l.index.All(failedEditSlot(write.RowID)), l.editAfter(write.RowID, 0)) {
+		for _, e := range append(l.index.All(slot.FailedEdit(write.RowID)), l.editAfter(write.RowID, 0)) {
 			if e != nil && e.Edited.MoveOn(d, l.values) {
 				l.emit(Event{Kind: EventAltered, Entry: e})
 			}

@@ -1,11 +1,14 @@
 package ledger
 
-import "github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
+import (
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/slot"
+)
 
 // The methods in this file change nothing.
 
 // LaneHead returns the first Entry in e's Lane, or nil.
-func (l *Ledger) LaneHead(e *Entry) *Entry { return l.index.First(lane(e)) }
+func (l *Ledger) LaneHead(e *Entry) *Entry { return l.index.First(slot.Lane(e)) }
 
 // HeadsAfter visits the Entries that may have come to the front when e left. It may visit nil.
 func (l *Ledger) HeadsAfter(e *Entry, visit func(*Entry)) {
@@ -13,27 +16,27 @@ func (l *Ledger) HeadsAfter(e *Entry, visit func(*Entry)) {
 		visit(l.LaneHead(e))
 	}
 	for i := range e.Writes {
-		visit(l.index.First(rowSlot(e.Writes[i].RowID)))
+		visit(l.index.First(slot.Row(e.Writes[i].RowID)))
 	}
 }
 
 // BehindInLane visits the Entries behind e in its Lane, until visit returns false.
 func (l *Ledger) BehindInLane(e *Entry, visit func(*Entry) bool) {
-	l.index.After(lane(e), e.Order, func(p spot) bool { return visit(p.Entry) })
+	l.index.After(slot.Lane(e), e.Order, func(p spot) bool { return visit(p.Entry) })
 }
 
 // NextInLane returns the Entry behind e in its Lane, or nil.
-func (l *Ledger) NextInLane(e *Entry) *Entry { return l.index.Next(lane(e), e.Order) }
+func (l *Ledger) NextInLane(e *Entry) *Entry { return l.index.Next(slot.Lane(e), e.Order) }
 
 // NextNumbered returns the temp-id insert behind one, or nil.
 func (l *Ledger) NextNumbered(e *Entry) *Entry {
-	return l.index.Next(numberedSlot(e.Writes[0].Collection), e.Order)
+	return l.index.Next(slot.Numbered(e.Writes[0].Collection), e.Order)
 }
 
 // ShownWrites visits a row's queued Writes after an order, as this tab shows them. It returns the last Entry's order.
 func (l *Ledger) ShownWrites(row model.RowID, order uint64, visit func(*model.Write)) (last uint64) {
 	last = order
-	l.index.After(rowSlot(row), order, func(p spot) bool {
+	l.index.After(slot.Row(row), order, func(p spot) bool {
 		if p.Write < len(p.Entry.Shown) {
 			visit(&p.Entry.Shown[p.Write])
 		}
@@ -44,4 +47,4 @@ func (l *Ledger) ShownWrites(row model.RowID, order uint64, visit func(*model.Wr
 }
 
 // LaneName is the same for all Entries of a Lane.
-func LaneName(e *Entry) uint64 { return uint64(lane(e)) }
+func LaneName(e *Entry) uint64 { return uint64(slot.Lane(e)) }

@@ -5,38 +5,6 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
 )
 
-// A Result is the end of one try of a Flight.
-type Result struct {
-	Flight  wire.ID
-	Outcome model.Outcome
-	Failure *model.Failure
-	Stored  model.StoredRow // of an action, only the Key of its sole temp-id insert
-	Txid    string          // see call.Reply
-	// These go to the Flight, if it stays.
-	Unknown, Failing bool
-	NextTryAt        int64
-	Refused          []int
-}
-
-func (r *Result) Code(c *wire.Codec) {
-	c.ID(&r.Flight)
-	wire.Number(c, &r.Outcome, uint64(model.OutcomeHung))
-	model.CodeFailure(c, &r.Failure)
-	r.Stored.Code(c)
-	switch {
-	case c.Format == 1:
-		r.Unknown = r.Outcome != model.OutcomeDelivered
-	case r.Outcome == model.OutcomeDelivered:
-		c.String(&r.Txid)
-	default:
-		c.Flags(&r.Unknown, &r.Failing)
-		c.Time(&r.NextTryAt)
-		c.Ints(&r.Refused)
-	}
-	threw := r.Outcome >= model.OutcomeAgain && r.Outcome <= model.OutcomeOvertook
-	c.Broken = c.Broken || threw && r.Failure == nil
-}
-
 // Settle ends the Flights of one request.
 type Settle struct {
 	Results []Result
@@ -57,7 +25,7 @@ func (op *Settle) Code(c *wire.Codec) {
 	c.Flags(&op.Answered, &op.Reached, &op.Unreached, &op.Paused)
 }
 
-func (op *Settle) apply(l *Ledger, h *wire.Header) {
+func (op *Settle) ApplyTo(l *Ledger, h *wire.Header) {
 	if !l.LedBy(h) {
 		return
 	}
@@ -144,9 +112,9 @@ func (l *Ledger) settleUndelivered(f *Flight, r *Result, h *wire.Header) {
 		l.slots(f.Head(), l.join) // it may have stepped aside, which only a Flight does
 		l.emit(Event{Kind: EventReopened, Entry: f.Head()})
 	case model.OutcomeFailed:
-		l.fail(h, casualty{entry: f.Head(), failure: r.Failure})
+		l.Fail(h, Casualty{Entry: f.Head(), Failure: r.Failure})
 	case model.OutcomeRefused:
-		l.fail(h, casualty{entry: f.Head(), failure: r.Failure})
+		l.Fail(h, Casualty{Entry: f.Head(), Failure: r.Failure})
 		l.unseal(f)
 	}
 }

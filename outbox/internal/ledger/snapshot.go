@@ -44,7 +44,7 @@ func (op *restoreGlobals) Code(c *wire.Codec) {
 	}
 }
 
-func (op *restoreGlobals) apply(l *Ledger, _ *wire.Header) {
+func (op *restoreGlobals) ApplyTo(l *Ledger, _ *wire.Header) {
 	unknownAt := max(l.UnknownAt, op.UnknownAt) // an earlier page of format 1 may have had too many Receipts
 	l.globals = op.globals
 	l.UnknownAt = unknownAt
@@ -61,7 +61,7 @@ func (op *restoreEntry) Code(c *wire.Codec) {
 	op.entry.CodeWithState(c)
 }
 
-func (op *restoreEntry) apply(l *Ledger, h *wire.Header) {
+func (op *restoreEntry) ApplyTo(l *Ledger, h *wire.Header) {
 	e := op.entry
 	if l.Entries[e.ID] != nil {
 		return
@@ -94,7 +94,7 @@ func (op *restoreEntry) apply(l *Ledger, h *wire.Header) {
 
 type restoreReceipt struct{ model.Receipt }
 
-func (op *restoreReceipt) apply(l *Ledger, h *wire.Header) {
+func (op *restoreReceipt) ApplyTo(l *Ledger, h *wire.Header) {
 	op.At = cmp.Or(op.At, h.Seq) // format 1 does not say
 	l.keepReceipt(op.Receipt)
 }
@@ -109,7 +109,7 @@ func (op *restoreAlias) Code(c *wire.Codec) {
 	}
 }
 
-func (op *restoreAlias) apply(l *Ledger, _ *wire.Header) { l.aliases.Add(op.Alias) }
+func (op *restoreAlias) ApplyTo(l *Ledger, _ *wire.Header) { l.aliases.Add(op.Alias) }
 
 type restoreKeyless struct{ model.Keyless }
 
@@ -119,4 +119,4 @@ func (op *restoreKeyless) Code(c *wire.Codec) {
 	c.Value(&op.Row)
 }
 
-func (op *restoreKeyless) apply(l *Ledger, _ *wire.Header) { l.keyless.Add(&op.Keyless) }
+func (op *restoreKeyless) ApplyTo(l *Ledger, _ *wire.Header) { l.keyless.Add(&op.Keyless) }

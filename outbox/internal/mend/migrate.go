@@ -1,29 +1,12 @@
-package ledger
+package mend
 
 import (
 	"slices"
 
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
 )
-
-// Upgrade raises the store's data version to its writer's, and deposes the leader.
-type Upgrade struct{}
-
-func (*Upgrade) Code(*wire.Codec) {}
-
-func (*Upgrade) apply(l *Ledger, h *wire.Header) {
-	if h.Version <= l.Version {
-		return
-	}
-	if l.Version != 0 {
-		l.Term++
-		l.Leader = wire.ID{}
-		l.groundAll()
-	}
-	l.Version = h.Version
-	l.emit(Event{Kind: EventUpgraded})
-}
 
 // A Rewrite is one Entry's migration.
 type Rewrite struct {
@@ -47,16 +30,17 @@ func (op *Migrate) Code(c *wire.Codec) {
 	}
 }
 
-func (op *Migrate) apply(l *Ledger, h *wire.Header) {
-	var casualties []casualty
-	for _, r := range op.Rewrites {
+func (op *Migrate) ApplyTo(l *ledger.Ledger, h *wire.Header) {
+	var failed []ledger.Casualty
+	for i := range op.Rewrites {
+		r := &op.Rewrites[i]
 		e := l.Entries[r.ID]
 		switch {
 		case e == nil || !e.Queued || e.Version >= h.Version:
 		case r.Failure != nil:
-			casualties = append(casualties, casualty{entry: e, failure: r.Failure})
+			failed = append(failed, ledger.Casualty{Entry: e, Failure: r.Failure})
 		case SameShape(&r.Draft, &e.Draft):
-			l.reindex(e, func() {
+			l.Reindex(e, func() {
 				// Keys may have moved since the writer read the Entry.
 				e.Payload, e.Version = r.Draft.Payload, h.Version
 				e.Mentions, e.InPayload = r.Draft.Mentions, r.Draft.InPayload
@@ -72,7 +56,7 @@ func (op *Migrate) apply(l *Ledger, h *wire.Header) {
 			}
 		}
 	}
-	l.fail(h, casualties...)
+	l.Fail(h, failed...)
 }
 
 func SameShape(a, b *model.Draft) bool {

@@ -1,0 +1,38 @@
+package entry
+
+import (
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
+)
+
+// A Result is the end of one try of a Flight.
+type Result struct {
+	Flight  wire.ID
+	Outcome model.Outcome
+	Failure *model.Failure
+	Stored  model.StoredRow // of an action, only the Key of its sole temp-id insert
+	Txid    string          // see call.Reply
+	// These go to the Flight, if it stays.
+	Unknown, Failing bool
+	NextTryAt        int64
+	Refused          []int
+}
+
+func (r *Result) Code(c *wire.Codec) {
+	c.ID(&r.Flight)
+	wire.Number(c, &r.Outcome, uint64(model.OutcomeHung))
+	model.CodeFailure(c, &r.Failure)
+	r.Stored.Code(c)
+	switch {
+	case c.Format == 1:
+		r.Unknown = r.Outcome != model.OutcomeDelivered
+	case r.Outcome == model.OutcomeDelivered:
+		c.String(&r.Txid)
+	default:
+		c.Flags(&r.Unknown, &r.Failing)
+		c.Time(&r.NextTryAt)
+		c.Ints(&r.Refused)
+	}
+	threw := r.Outcome >= model.OutcomeAgain && r.Outcome <= model.OutcomeOvertook
+	c.Broken = c.Broken || threw && r.Failure == nil
+}

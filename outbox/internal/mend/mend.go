@@ -1,0 +1,17 @@
+// Package mend holds the operations that rewrite or take back Entries once they are stored.
+package mend
+
+import (
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
+)
+
+// NewOperation returns an empty operation to read into, or nil if the kind is not this package's.
+func NewOperation(kind int) ledger.Operation {
+	if kind == wire.KindMigrate {
+		return &Migrate{}
+	}
+	return nil
+}
+
+func (*Migrate) Kind() int { return wire.KindMigrate }
