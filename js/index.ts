@@ -1,10 +1,11 @@
 import { safeRandomUUID } from '@tanstack/db'
 import { Durable } from './engine/durable.js'
 import { guarded } from './errors.js'
-import { check, DISCARD, OUTBOX, SET_USER } from './options.js'
+import { check, DISCARD, OUTBOX, RESET, SET_USER, SIGN_IN } from './options.js'
 import { ignore } from './tanstack/adapter.js'
 import { Direct } from './tanstack/direct.js'
 import type { Outbox, OutboxOptions, OutboxStatus } from './types.js'
+import { isPlain } from './values.js'
 
 export { OutboxError, type OutboxErrorCode, OutboxUnreachable } from './errors.js'
 export type {
@@ -76,10 +77,16 @@ export function createOutbox(options: OutboxOptions): Outbox {
       await core.ask('discard', joined(ids), !!discardOptions?.force)
     },
     flush: () => core.ask('flush').then(ignore),
-    reset: () => core.ask('reset'),
-    setUser(user) {
+    async reset(resetOptions) {
+      // As a click handler it is given an event.
+      check('reset', RESET, isPlain(resetOptions) ? resetOptions : {})
+      return core.ask(resetOptions?.keepUnsent ? 'resetRows' : 'reset')
+    },
+    setUser(user, userOptions) {
       check('setUser', SET_USER, { user })
-      return core.setUser(user)
+      check('setUser', SIGN_IN, userOptions)
+      const switched = core.setUser(user)
+      return userOptions?.adopt ? Promise.all([switched, core.ask('adopt')]).then(ignore) : switched
     },
     close: () => core.close(),
   }

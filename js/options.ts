@@ -27,6 +27,9 @@ export const OUTBOX: Record<string, Rule> = {
   concurrency: count,
   maxAttempts: count,
   classify: func,
+  headers: ['headers, or a function that gives them', (value) => !!value && /function|object/.test(typeof value)],
+  credentials: ["'omit', 'same-origin' or 'include'", (value) => /^(omit|same-origin|include)$/.test(`${value}`)],
+  onUnauthorized: func,
   connectivity: having('isOnline', 'subscribe'),
   persist: flag,
   wasm: ['a URL, bytes, a Response or a WebAssembly.Module', (value) => /string|object/.test(typeof value)],
@@ -34,6 +37,10 @@ export const OUTBOX: Record<string, Rule> = {
 }
 
 export const SET_USER: Record<string, Rule> = { user: required(['a string, or null', isUser]) }
+
+export const SIGN_IN: Record<string, Rule> = { adopt: flag }
+
+export const RESET: Record<string, Rule> = { keepUnsent: flag }
 
 export const DISCARD: Record<string, Rule> = { force: flag }
 

@@ -61,6 +61,12 @@ export interface OutboxOptions {
   /** Says what a handler's failure means. Return nothing for the built-in rules. */
   // biome-ignore lint/suspicious/noExplicitAny: as in a catch clause, the app knows what its client throws
   classify?: (error: any) => Classification | undefined
+  /** Added to each request of `request` and `flight.fetch`. If the function throws, the write stays pending. */
+  headers?: HeadersInit | ((request: { url: URL; user: string | null }) => Awaitable<HeadersInit | undefined>)
+  /** For `request` and `flight.fetch`, as in `fetch`. */
+  credentials?: RequestCredentials
+  /** Renews the session. It runs once for all the requests that met a 401, and then they go again. */
+  onUnauthorized?: () => unknown
   connectivity?: Connectivity
   /** `false` never asks the browser for persistent storage. */
   persist?: boolean
@@ -283,10 +289,10 @@ export interface Outbox {
   discard(ids: string | readonly string[], options?: { force?: boolean }): Promise<void>
   /** Tries now. Resolves when nothing is pending or in flight. */
   flush(): Promise<void>
-  /** Switches in place. The earlier user's unsent writes stay stored for them. */
-  setUser(user: string | null): Promise<void>
-  /** Wipes this user's data in every tab. Resolves with the number of unsent writes dropped. */
-  reset(): Promise<number>
+  /** Switches in place. The earlier user's unsent writes stay stored for them, unless `adopt` moves the `null` user's. */
+  setUser(user: string | null, options?: { adopt?: boolean }): Promise<void>
+  /** Wipes this user's data in every tab, or with `keepUnsent` only the rows. Resolves with the number of writes dropped. */
+  reset(options?: { keepUnsent?: boolean }): Promise<number>
   /** Stops this tab's part. Stored Entries stay. */
   close(): Promise<void>
 }

@@ -76,6 +76,9 @@ func (t *Tab) Checked(number uint64, finding Finding, keys ...string) {
 	})
 }
 
+// Renewed answers [Update.Unauthorized]. If the session was renewed, the writes that met a 401 go again at once.
+func (t *Tab) Renewed(renewed bool) { t.do(func() { t.dispatcher.Renewed(renewed) }) }
+
 var noIDFailure = &Failure{Code: CodeInvalid, Message: "retry and discard need the id of an Entry, from outbox.entries."}
 
 // Retry puts failed Entries back, with those that failed with them or because of them, in one commit.

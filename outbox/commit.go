@@ -48,7 +48,7 @@ type commit struct {
 
 func (t *Tab) hasWork() bool {
 	w := &t.writer
-	return len(t.waiters.Unsaved)+len(w.commands)+len(w.resets) > 0 || w.sending != nil || w.wipeDue || t.replica.HasUnstored()
+	return len(t.waiters.Unsaved)+len(w.commands)+len(w.resets) > 0 || w.sending != nil || w.wipeDue || t.signOut.due || t.replica.HasUnstored()
 }
 
 // callStoreIfDue begins the most urgent call, if the store is free.
@@ -64,6 +64,7 @@ func (t *Tab) callStoreIfDue() {
 		t.reset()
 	case w.wipeDue:
 		t.wipeRows()
+	case t.storeSignOut():
 	case t.makeRoom():
 	case w.replicaTurn && t.commitReplica():
 	case t.commitLedger():
@@ -213,6 +214,8 @@ func (t *Tab) answer(c command) {
 		t.waiters.Finish(c.ticket, op.Refusal)
 	case *ledger.Discard:
 		t.waiters.Finish(c.ticket, op.Refusal)
+	default:
+		t.answerAdded(c)
 	}
 }
 

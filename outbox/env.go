@@ -22,6 +22,8 @@ type Config struct {
 	DoubtOffline bool
 	// Guest says that nobody is signed in. Once the name has had a user, a guest's rows are not stored.
 	Guest bool
+	// Renews says that the app answers [Update.Unauthorized].
+	Renews bool
 	// Migrate brings older Entries into today's shape, or sets their Problem.
 	Migrate func([]Migration)
 }
@@ -35,7 +37,7 @@ type Env struct {
 	// Lock and Doorbell may be nil where a store has only one Tab.
 	Lock     Lock
 	Doorbell Doorbell
-	// GuestStore, if set, is the guest's store under the same name. Its rows are wiped, and its writes stay.
+	// GuestStore, if set, is the guest's store under the same name. Its rows are wiped, and its writes stay until [Tab.Adopt].
 	GuestStore Store
 	// Online, if set, is asked at each write, look and Flush, in case [Tab.SetOnline] was not called.
 	Online func() bool

@@ -31,6 +31,7 @@ func (t *Tab) compact(withReplica bool) {
 	}
 	t.replica.TakeReplaced()
 	t.journal.Compact(s, func() bool { return t.phase.suspended }, func(err error) {
+		t.signOutStored(err)
 		switch {
 		case err == nil && withReplica:
 			t.replica.ChangesLost = false

@@ -41,6 +41,8 @@ type Tab struct {
 	reading   reading
 	writer    writer
 	publisher publisher
+	visits    visits
+	signOut   signOut
 }
 
 // A phase is where a Tab is in its life.
@@ -69,7 +71,7 @@ func New(config Config, env Env) *Tab {
 	t.dispatcher = &dispatch.Dispatcher{
 		Env: dispatch.Env{
 			Ledger: t.ledger, Values: env.Values, Timers: t.timers, NewID: env.NewID,
-			TabID: t.id, Version: config.Version, Concurrency: config.Concurrency, MaxAttempts: config.MaxAttempts,
+			TabID: t.id, Version: config.Version, Concurrency: config.Concurrency, MaxAttempts: config.MaxAttempts, Renews: config.Renews,
 			ConfirmedRow: t.replica.Row, MayStart: t.mayLead, LastRead: t.lastRead, Read: t.journal.Look,
 		},
 		Connection: dispatch.Connection{Online: !config.Offline, Doubted: config.DoubtOffline, Probe: env.Probe},
@@ -139,6 +141,7 @@ func (t *Tab) step() {
 	if p.started && !p.stopped {
 		t.keepListening()
 		t.election.Keep(t.mayLead(), t.inStep(), t.journal.RereadAll)
+		t.followSignOut()
 		t.keepSources()
 		if d := t.dispatcher.Drainer; d != nil {
 			d.FlySealed()
@@ -160,7 +163,7 @@ func (t *Tab) step() {
 		t.journal.Disconnect()
 	}
 	t.publish()
-	t.wipeGuest()
+	t.visitGuest()
 }
 
 func (t *Tab) keepSources() {

@@ -35,18 +35,3 @@ func (t *Tab) wipeRows() {
 		t.compact(false)
 	}
 }
-
-// wipeGuest has a signed-in Tab wipe the guest's stored rows, once, through a Tab that does nothing else.
-func (t *Tab) wipeGuest() {
-	if t.env.GuestStore == nil || !t.reading.hadOtherUser || !t.publisher.status.Ready {
-		return
-	}
-	guest := New(Config{Guest: true, Version: t.config.Version}, Env{
-		Store: t.env.GuestStore, Values: t.env.Values, Publish: func(Update) {},
-		Clock: t.env.Clock, NewID: t.env.NewID, Go: t.env.Go,
-	})
-	t.env.GuestStore = nil
-	guest.writer.wipeDue = true
-	guest.Close(0) // it neither claims the store nor leads
-	guest.Start()
-}

@@ -112,6 +112,7 @@ func (b *Bridge) readOptions(r *reader) Options {
 	if r.bool() {
 		options.Config.Migrate = b.migrate
 	}
+	options.Config.Renews = r.bool()
 	return options
 }
 
@@ -212,6 +213,12 @@ func (b *Bridge) readCommand(name string, r *reader) func(*outbox.Tab) {
 			b.current.closeTicket = ticket
 		}
 		return with((*outbox.Tab).Close, ticket)
+	case "adopt":
+		return with((*outbox.Tab).Adopt, r.ticket())
+	case "resetRows":
+		return with((*outbox.Tab).ResetRows, r.ticket())
+	case "renewed":
+		return with((*outbox.Tab).Renewed, r.bool())
 	}
 	return nil
 }

@@ -61,6 +61,13 @@ func (w *writer) bool(name string, is bool) {
 	w.text = strconv.AppendBool(w.text, is)
 }
 
+// flag leaves a member out if it is false.
+func (w *writer) flag(name string, is bool) {
+	if is {
+		w.bool(name, true)
+	}
+}
+
 func (w *writer) string(name, text string) {
 	w.key(name)
 	w.text = AppendQuoted(w.text, text)
@@ -267,6 +274,7 @@ func encodeUpdate(session uint64, u *outbox.Update) Message {
 		})
 	})
 	w.failure("fatal", u.Fatal)
+	w.flag("unauthorized", u.Unauthorized)
 	w.close('}')
 	return w.message()
 }

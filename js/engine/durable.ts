@@ -139,10 +139,11 @@ export class Durable implements Owner, EngineListener {
       maxAttempts = 0,
       connectivity,
       migrate,
+      onUnauthorized,
     } = this.#options
     const owner = [session, encode(name), typeof store === 'string' ? store : 'remote', persist, encode(user)]
     const offline = !!connectivity && !connectivity.isOnline()
-    return [...owner, version, concurrency, maxAttempts, !connectivity, offline, !!migrate]
+    return [...owner, version, concurrency, maxAttempts, !connectivity, offline, !!migrate, !!onUnauthorized]
   }
 
   /** A new snapshot is made only when one is asked for, so a write costs no more than a count. */
@@ -204,9 +205,15 @@ export class Durable implements Owner, EngineListener {
       if (isCurrent()) guarded(() => this.#attachments.get(change.collection)?.update(change, values, positionBefore))
     }
     for (const sent of update.checks ?? []) if (isCurrent()) this.#check(revive<Check>(sent, values))
+    if (update.unauthorized) this.#renew(update.session)
     if (isCurrent()) this.entries.update(update, values)
     if (isCurrent() && update.status)
       this.#setStatus({ ...IDLE, ...update.status, blocked: update.status.blocked || null })
+  }
+
+  async #renew(session: number): Promise<void> {
+    const renewed = await this.#flights.session.renew()
+    if (session === this.#session) this.engine.command('renewed').put(renewed)
   }
 
   #check(asked: Check): void {

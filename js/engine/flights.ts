@@ -1,6 +1,7 @@
 import { type ActionHandler, type Route, sendAction, sendWrites, versionOf, type Write } from '../http/handlers.js'
 import { NumberedFlights } from '../http/numbering.js'
 import type { Target } from '../http/reply.js'
+import { Session } from '../http/session.js'
 import type { Key, OutboxOptions, Row } from '../types.js'
 import { storable } from '../values.js'
 import type { Engine } from './engine.js'
@@ -17,10 +18,12 @@ export class Flights {
   #numbered = new NumberedFlights()
   #engine: Engine
   #classify: OutboxOptions['classify']
+  readonly session: Session
 
   constructor(engine: Engine, options: OutboxOptions) {
     this.#engine = engine
     this.#classify = options.classify
+    this.session = new Session(options)
   }
 
   addCollection(id: string, route: Route): void {
@@ -73,7 +76,8 @@ export class Flights {
     const { signal } = controller
     const classify = this.#classify
     const numbered = this.#numbered.of(id)
-    const call = { id, attempt, user, signal, metadata: writes[1] ? undefined : metadata, refused, numbered, classify }
+    const shared = writes[1] ? undefined : metadata
+    const call = { id, attempt, user, signal, metadata: shared, refused, numbered, classify, session: this.session }
     const route = this.#routes.get(collection) as Route
     const { failed, results } = action
       ? await sendAction(this.#actions.get(action) as ActionHandler, payload, this.#targetsOf(rows), call)

@@ -23,6 +23,9 @@ export type Command =
   | 'reset'
   | 'claim'
   | 'close'
+  | 'adopt'
+  | 'renewed'
+  | 'resetRows'
 
 /**
  * Go holds names and keys as JSON text, which keeps any string whole and 1 apart from "1".
@@ -194,6 +197,7 @@ export interface Update {
   saved?: number[]
   done?: { ticket: number; dropped: number; failure?: Failure }[]
   fatal?: Failure
+  unauthorized?: boolean
 }
 
 export type RowChange = [key: Key, row: Row | undefined, pending?: boolean]

@@ -7,6 +7,7 @@ import { describeAnswer, graphqlErrors, isPage, isRead, noteReceived, WEB_PAGE }
 import { deadline } from './deadline.js'
 import { type Numbered, Numbering } from './numbering.js'
 import { type Examined, examine, type Failed, isMissing } from './problem.js'
+import { type Session, urlOf } from './session.js'
 
 const TIMEOUT = 30_000
 /** A large body gets more time: as long as 20 KB a second would take. */
@@ -16,6 +17,7 @@ export interface Sender {
   id: string
   user: string | null
   signal: AbortSignal
+  session: Session
   /** A write needs a new key for each time that its number is here. */
   refused?: number[]
   /** The writes of the Flight's earlier tries. This try adds its own. */
@@ -111,7 +113,7 @@ export class Traffic {
       init.headers.set('Outbox-User', encodeURIComponent(user.replace(/\p{Surrogate}/gu, '\uFFFD')))
     }
     if (isRead(init.method, content)) return this.#exchange(outgoing)
-    const url = new URL(input instanceof Request ? input.url : input, globalThis.location?.href)
+    const url = urlOf(input)
     const attempt: Try = { number: this.#numbering.numberOf(init.method, url, content), isWatched, result: 'waiting' }
     if (!init.headers.has('Idempotency-Key')) init.headers.set('Idempotency-Key', this.#keyOf(attempt.number))
     const exchange = this.#exchange(outgoing, attempt)
@@ -131,6 +133,7 @@ export class Traffic {
     const signals = init.signal ? [this.#sender.signal, init.signal] : [this.#sender.signal]
     const { signal, release } = deadline(timeout ?? TIMEOUT + sizeOf(content) / BYTES_PER_MILLISECOND, signals)
     try {
+      await this.#sender.session.complete(input, init, this.#sender.user)
       const response = await fetch(input, { ...init, signal })
       const body = await read(response, init.method)
       // A body that is still to be read stays under the signals.

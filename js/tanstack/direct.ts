@@ -2,8 +2,18 @@ import { createPacedMutations, type PendingMutation, safeRandomUUID, type Transa
 import { IDLE } from '../engine/durable.js'
 import type { Command } from '../engine/protocol.js'
 import { invalid, OutboxError } from '../errors.js'
-import { type Call, HANDLER, type Result, type Route, sendAction, sendWrites, type Write } from '../http/handlers.js'
+import {
+  type Call,
+  HANDLER,
+  type Result,
+  type Route,
+  type Sent,
+  sendAction,
+  sendWrites,
+  type Write,
+} from '../http/handlers.js'
 import type { Failed } from '../http/problem.js'
+import { Session } from '../http/session.js'
 import type { CollectionHandlers, Key, OutboxOptions, OutboxStatus, Row } from '../types.js'
 import { withoutVirtual } from '../values.js'
 import { type ActionOptions, createAction } from './actions.js'
@@ -47,12 +57,14 @@ export class Direct {
   readonly entries: EntryList = new EntryList(() => this.entries.params?.markReady())
   #user: OutboxOptions['user']
   #classify: OutboxOptions['classify']
+  #session: Session
   #targets = new WeakMap<object, Target>()
   #running = new Set<Promise<unknown>>()
 
   constructor(options: OutboxOptions) {
     this.#user = options.user
     this.#classify = options.classify
+    this.#session = new Session(options)
     this.ready = Promise.resolve(options.user).then(ignore)
     // An app need not wait for `ready`: its writes reject too.
     this.ready.catch(ignore)
@@ -96,7 +108,15 @@ export class Direct {
   }
 
   #call(id: string, user: string | null, metadata?: unknown): Call {
-    return { id, attempt: 1, user, signal: new AbortController().signal, metadata, classify: this.#classify }
+    return {
+      id,
+      attempt: 1,
+      user,
+      signal: new AbortController().signal,
+      metadata,
+      classify: this.#classify,
+      session: this.#session,
+    }
   }
 
   #track<T>(work: Promise<T>): Promise<T> {
@@ -109,7 +129,7 @@ export class Direct {
     const send = async (payload: unknown, { mutations }: Transaction): Promise<void> => {
       const call = this.#call(safeRandomUUID(), await this.#user)
       const rows = mutations.map(({ key, collection }) => ({ key, getKey: collection.config.getKey }))
-      const { failed } = await sendAction(options.mutationFn, payload, rows, call)
+      const { failed } = await renewing(call, () => sendAction(options.mutationFn, payload, rows, call))
       if (failed) throw rejected(failed)
       for (const [target, effects] of this.#group(mutations)) await land(target, effects, [])
     }
@@ -167,11 +187,19 @@ export class Direct {
   async close(): Promise<void> {}
 }
 
+/** Sends once more after a 401, if the app renews its session. */
+async function renewing({ session }: Call, send: () => Promise<Sent>): Promise<Sent> {
+  const sent = await send()
+  const { kind, status } = sent.failed?.problem ?? {}
+  const isUnauthorized = kind ? kind === 'unauthorized' : status === 401
+  return isUnauthorized && (await session.renew()) ? send() : sent
+}
+
 /** Sends writes. A delete's 404 that may be a proxy's counts as delivered only if the source drops the row. */
 async function deliver({ route, utils, dropped }: Target, writes: Write[], call: Call): Promise<Result[]> {
   const deletes = writes.filter(({ op }) => op === 'delete')
   for (const { key } of deletes) dropped.set(key, false)
-  const { failed, results } = await sendWrites(route, writes, call)
+  const { failed, results } = await renewing(call, () => sendWrites(route, writes, call))
   const resultAt = (at: number): Result => results[at] ?? { failed }
   const doubtful = writes.map(({ op }, at) => op === 'delete' && resultAt(at).failed?.problem.status === 404)
   if (doubtful.includes(true)) await refetch(utils)

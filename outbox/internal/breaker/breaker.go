@@ -78,6 +78,12 @@ func (b *Breaker) TakeProbe() {
 // ReturnProbe gives back the turn of a probe that was chosen and did not leave.
 func (b *Breaker) ReturnProbe() { b.mayProbe = b.IsOpen() }
 
+// ProbeNow ends the wait for the next probe.
+func (b *Breaker) ProbeNow() {
+	b.probe.Clear()
+	b.ReturnProbe()
+}
+
 // Keep times the next token, and the next probe from the last one's start, so one that hangs holds up nothing.
 func (b *Breaker) Keep() {
 	if b.IsOpen() && !b.mayProbe && !b.probe.IsSet() {

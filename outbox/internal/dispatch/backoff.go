@@ -34,6 +34,7 @@ type history struct {
 	serverErrors int
 	blindChecks  int
 	overtook     bool
+	unauthorized bool // the last try was
 	// othersSucceed is set once a request that began after a failure has been answered,
 	// and failedAlone once the try that followed has failed too.
 	othersSucceed, failedAlone bool
@@ -46,6 +47,7 @@ func (h *history) count(o judge.Judgement) {
 		return
 	}
 	h.failures++
+	h.unauthorized = o.Blocked == model.BlockedUnauthorized
 	h.overtook = h.overtook || o.Overtook
 	h.failedAlone = h.failedAlone || h.othersSucceed
 	if o.OwnTrouble {
@@ -102,14 +104,20 @@ func (d *Drainer) endBackOff(b *backOff) {
 	}
 }
 
+func (d *Drainer) sortedBackOffs() (sorted []*backOff) {
+	for _, id := range model.SortedKeys(d.backOffs, ledger.CompareIDs) {
+		sorted = append(sorted, d.backOffs[*id])
+	}
+	return sorted
+}
+
 // hurry ends every wait, and probes now if the device claims to be offline.
 func (d *Drainer) hurry() {
 	d.breaker.Close()
 	for _, r := range d.routes {
 		r.failures = nil
 	}
-	for _, id := range model.SortedKeys(d.backOffs, ledger.CompareIDs) {
-		b := d.backOffs[*id]
+	for _, b := range d.sortedBackOffs() {
 		b.delays = 0
 		d.endBackOff(b)
 	}

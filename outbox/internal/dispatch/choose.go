@@ -144,6 +144,7 @@ func (d *Drainer) blame(f *ledger.Flight) {
 // countSuccess notes a request that got through, if only to be refused.
 func (d *Drainer) countSuccess(f *ledger.Flight) {
 	d.breaker.Close()
+	d.renewal.Succeeded()
 	d.routeOf(f.Head()).failures = nil
 }
 

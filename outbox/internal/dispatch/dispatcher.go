@@ -21,6 +21,7 @@ type Env struct {
 	TabID                    wire.ID
 	Version                  uint64
 	Concurrency, MaxAttempts int
+	Renews                   bool
 
 	// ConfirmedRow returns the Replica's row, or nil.
 	ConfirmedRow func(model.RowID) wire.Value
@@ -49,6 +50,7 @@ type Dispatcher struct {
 	// Numbers are never used again, so a late reply cannot be taken for that of a later term.
 	requests, checks uint64
 	out              Output
+	renewal          breaker.Renewal
 }
 
 // An Output is what a Dispatcher has for the app to do.
@@ -56,6 +58,8 @@ type Output struct {
 	Aborted  []uint64
 	Requests []call.Request
 	Checks   []call.Check
+	// Unauthorized asks for a new session.
+	Unauthorized bool
 }
 
 // TakeOutput returns what has gathered since its last call.

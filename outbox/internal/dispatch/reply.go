@@ -247,6 +247,9 @@ func (d *Drainer) settle(r *request, judgements []judge.Judgement) {
 			d.retrySuspects(r.number)
 		}
 	}
+	if op.Blocked == model.BlockedUnauthorized {
+		d.unauthorized(r.number)
+	}
 	op.Paused, op.Unreached = d.breaker.IsOpen(), held > 0 && !serverAnswered
 	d.backlog = append(d.backlog, backlogged{op, r.flights, work})
 }

@@ -110,6 +110,19 @@ func (e *Entry) Rewrite(change func(*model.Write)) {
 	}
 }
 
+// MoveToLog fits an Entry to another log, in which it comes after the order tail, at seq.
+func (e *Entry) MoveToLog(tail, seq uint64) {
+	e.Order += tail
+	e.OvertookAt = 0
+	e.Edited.SeenAt, e.Edited.MovedAt = seq, 0
+	if e.FailedAt != 0 {
+		e.FailedAt = seq
+	}
+	if e.Flight != nil {
+		e.Flight.SealedAt = 0
+	}
+}
+
 func (e *Entry) Code(c *wire.Codec) {
 	c.ID(&e.ID)
 	c.Time(&e.CreatedAt)

@@ -25,9 +25,11 @@ type Ledger struct {
 	Flights  map[wire.ID]*Flight
 	Batches  map[wire.ID][]*Flight
 	Receipts model.Receipts
-	aliases  model.Aliases
-	keyless  model.KeylessRows
-	index    queues.Index[Entry]
+	// Notes are other packages' state: operations that a snapshot repeats as they are.
+	Notes   []wire.Operation
+	aliases model.Aliases
+	keyless model.KeylessRows
+	index   queues.Index[Entry]
 	// Mentions and collections are indexed only once a delete, an action, a failure or an alias asks for them.
 	MentionsIndexed bool
 

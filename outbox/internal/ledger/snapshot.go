@@ -21,12 +21,12 @@ func (l *Ledger) Snapshot() (start wire.Operation, ops []wire.Operation) {
 	for _, k := range l.keyless.All() {
 		ops = append(ops, &restoreKeyless{*k})
 	}
-	return &restoreGlobals{l.globals}, ops
+	return &restoreGlobals{l.globals}, append(ops, l.Notes...)
 }
 
 // Size is roughly what a snapshot holds, in small rows.
 func (l *Ledger) Size() int {
-	return l.weight + len(l.Receipts.All()) + len(l.aliases.All()) + len(l.keyless.All())
+	return l.weight + len(l.Receipts.All()) + len(l.aliases.All()) + len(l.keyless.All()) + len(l.Notes)
 }
 
 type restoreGlobals struct{ globals }
@@ -109,7 +109,10 @@ func (op *restoreAlias) Code(c *wire.Codec) {
 	}
 }
 
-func (op *restoreAlias) ApplyTo(l *Ledger, _ *wire.Header) { l.aliases.Add(op.Alias) }
+func (op *restoreAlias) ApplyTo(l *Ledger, _ *wire.Header) {
+	l.aliases.Add(op.Alias)
+	l.emit(Event{Kind: EventAliased, Aliases: []model.Alias{op.Alias}})
+}
 
 type restoreKeyless struct{ model.Keyless }
 

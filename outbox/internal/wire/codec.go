@@ -160,3 +160,15 @@ func (c *Codec) Ints(numbers *[]int) {
 		c.Int(&(*numbers)[i])
 	}
 }
+
+// Record codes a packed record inside another.
+func (c *Codec) Record(record *Record) {
+	head := string(record.Head)
+	c.String(&head)
+	if c.Reading {
+		record.Head = []byte(head)
+	}
+	for i := range Sized(c, &record.Values) {
+		c.Value(&record.Values[i])
+	}
+}

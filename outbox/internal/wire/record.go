@@ -114,6 +114,15 @@ const (
 	KindKeyless
 )
 
+// The kinds that move, mend or name stored Entries.
+const (
+	KindOffer = iota + 26
+	KindTransfer
+	KindAdopt
+	KindTransferred
+	KindWipe
+)
+
 // A DecodedRecord is a Record, unpacked.
 type DecodedRecord struct {
 	Header

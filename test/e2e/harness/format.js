@@ -50,6 +50,8 @@ const flight = all(id, id, flags, time, optional(value), since2(time, list(uint)
 const targets = (record) => (record.format > 1 ? list(id) : id)(record)
 const result = (record) => all(id, uint, failure, row)(record)[1] && since2(flags, time, list(uint))(record)
 
+const transfer = all(id, json, string, list(value))
+
 const OPERATIONS = {
   1: list(entry),
   2: all(),
@@ -71,6 +73,11 @@ const OPERATIONS = {
   18: all(json, list(confirmed), confirmed, cursors, flags),
   19: all(json, list(json)),
   20: all(json, json, value),
+  26: all(id, json),
+  27: transfer,
+  28: list(transfer),
+  29: list(id),
+  30: uint,
 }
 
 function operation(record) {

@@ -1,0 +1,53 @@
+// The app's session: what it adds to each request, and how it is renewed.
+import { OutboxUnreachable } from '../errors.js'
+import type { OutboxOptions } from '../types.js'
+
+export class Session {
+  #options: OutboxOptions
+  #renewing: Promise<boolean> | undefined
+
+  constructor(options: OutboxOptions) {
+    this.#options = options
+  }
+
+  /** Adds the app's headers and credentials to a request, under its own. */
+  async complete(
+    input: RequestInfo | URL,
+    init: RequestInit & { headers: Headers },
+    user: string | null,
+  ): Promise<void> {
+    const { headers, credentials } = this.#options
+    // A Request always names a mode, so only one other than the default is its own.
+    if (!(input instanceof Request) || input.credentials === 'same-origin') init.credentials ??= credentials
+    try {
+      const added = typeof headers === 'function' ? await headers({ url: urlOf(input), user }) : headers
+      for (const [name, value] of new Headers(added)) if (!init.headers.has(name)) init.headers.set(name, value)
+    } catch (cause) {
+      // With no cause attached, since a status in it would be taken for the write's own.
+      throw new OutboxUnreachable(`The headers option failed: ${cause}`)
+    }
+  }
+
+  /** Runs `onUnauthorized`, unless it is running. Resolves with whether it ended well. */
+  renew(): Promise<boolean> {
+    this.#renewing ??= this.#run().finally(() => {
+      this.#renewing = undefined
+    })
+    return this.#renewing
+  }
+
+  async #run(): Promise<boolean> {
+    const { onUnauthorized } = this.#options
+    try {
+      await onUnauthorized?.()
+      return !!onUnauthorized
+    } catch (error) {
+      console.error(error)
+      return false
+    }
+  }
+}
+
+export function urlOf(input: RequestInfo | URL): URL {
+  return new URL(input instanceof Request ? input.url : input, globalThis.location?.href)
+}

@@ -1,0 +1,39 @@
+// Package wipe marks the place in a log before which no row may be kept, as when a user signs out and leaves unsent writes.
+package wipe
+
+import (
+	"slices"
+
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
+)
+
+// A Mark is an operation, and then a note in the ledger, so that a tab which reads only a snapshot learns of it too.
+type Mark struct {
+	// At is the Seq of the operation, in which it is still 0.
+	At uint64
+	// InLog says that no snapshot has followed, so the store may still hold rows.
+	InLog bool
+}
+
+func (*Mark) Kind() int { return wire.KindWipe }
+
+func (op *Mark) Code(c *wire.Codec) { c.Uint(&op.At) }
+
+func (op *Mark) ApplyTo(l *ledger.Ledger, h *wire.Header) {
+	note := &Mark{At: op.At}
+	if op.At == 0 {
+		note = &Mark{At: h.Seq, InLog: true}
+	}
+	l.Notes = append(slices.DeleteFunc(l.Notes, isMark), note)
+}
+
+func isMark(note wire.Operation) bool { return note.Kind() == wire.KindWipe }
+
+// Latest returns a ledger's Mark, or the zero one.
+func Latest(l *ledger.Ledger) Mark {
+	if at := slices.IndexFunc(l.Notes, isMark); at >= 0 {
+		return *l.Notes[at].(*Mark)
+	}
+	return Mark{}
+}

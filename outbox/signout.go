@@ -1,0 +1,66 @@
+package outbox
+
+import (
+	"errors"
+
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wipe"
+)
+
+// signOut is a Tab's part in wiping the rows and keeping the Entries.
+type signOut struct {
+	followed uint64 // the last Mark
+	begun    bool
+	due      bool // the store may still hold rows from before it
+	tickets  []Ticket
+}
+
+// ResetRows wipes the user's rows and cursors, in every tab. Entries stay.
+func (t *Tab) ResetRows(ticket Ticket) { t.commandFor(nil, ticket, &wipe.Mark{}) }
+
+// followSignOut forgets the rows in memory, when the log has a new Mark.
+func (t *Tab) followSignOut() {
+	if !t.phase.opened {
+		return
+	}
+	s, mark := &t.signOut, wipe.Latest(t.ledger)
+	isNew := mark.At != 0 && mark.At != s.followed && (s.begun || mark.InLog)
+	s.followed, s.begun = mark.At, true
+	if isNew {
+		t.forgetRows()
+	}
+	s.due = s.due || isNew || len(s.tickets) > 0
+}
+
+func (t *Tab) forgetRows() {
+	t.publisher.out.Wiped = true
+	t.replica.StopSources()
+	t.replica.DropUnstored()
+	t.replica.EndRebuild(t.replica.StartRebuild(), t.journal.Position)
+}
+
+// storeSignOut begins to rewrite the log without rows, if that is due. Each tab does, since it may have been storing some.
+func (t *Tab) storeSignOut() bool {
+	s := &t.signOut
+	if s.due && t.journal.Position == 0 {
+		t.signOutStored(nil) // the whole store has gone since
+	} else if s.due {
+		t.compact(false)
+	}
+	return s.due
+}
+
+// signOutStored follows each compaction.
+func (t *Tab) signOutStored(err error) {
+	s := &t.signOut
+	if !s.due || errors.Is(err, ErrStale) {
+		return
+	}
+	var failure *Failure
+	if err != nil {
+		failure = &Failure{Code: CodeStorage, Message: "The stored rows could not be wiped (" + err.Error() + "). Try again, or reset without keepUnsent."}
+	}
+	for _, ticket := range s.tickets {
+		t.waiters.Finish(ticket, failure)
+	}
+	s.due, s.tickets = false, nil
+}
