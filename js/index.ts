@@ -1,10 +1,10 @@
 import { safeRandomUUID } from '@tanstack/db'
 import { Durable } from './engine/durable.js'
-import { guarded } from './errors.js'
-import { check, DISCARD, OUTBOX, RESET, SET_USER, SIGN_IN } from './options.js'
+import { guarded, invalid } from './errors.js'
+import { CORRECTION, check, DISCARD, OUTBOX, RESET, SET_USER, SIGN_IN } from './options.js'
 import { ignore } from './tanstack/adapter.js'
 import { Direct } from './tanstack/direct.js'
-import type { Outbox, OutboxOptions, OutboxStatus } from './types.js'
+import type { Correction, Outbox, OutboxOptions, OutboxStatus } from './types.js'
 import { isPlain } from './values.js'
 
 export { OutboxError, type OutboxErrorCode, OutboxUnreachable } from './errors.js'
@@ -14,6 +14,7 @@ export type {
   Classification,
   CollectionHandlers,
   Connectivity,
+  Correction,
   EntryError,
   Flight,
   FlightRequest,
@@ -71,7 +72,18 @@ export function createOutbox(options: OutboxOptions): Outbox {
       listeners.add(own)
       return () => void listeners.delete(own)
     },
-    retry: (ids) => core.ask('retry', joined(ids)).then(ignore),
+    async retry(ids: string | readonly string[], correction?: Correction) {
+      // As a callback of `map` it is given an index.
+      const given = isPlain(correction) ? correction : {}
+      check('retry', CORRECTION, given)
+      if (given.changes === undefined && given.payload === undefined) await core.ask('retry', joined(ids))
+      else if (typeof ids === 'string') await core.correct(ids, given)
+      else throw invalid('retry corrects one Entry at a time. Give it one id.')
+    },
+    async undo(transaction) {
+      if (typeof transaction?.when !== 'function') throw invalid('undo needs the transaction that a write returned.')
+      return core.undo(transaction)
+    },
     async discard(ids, discardOptions) {
       check('discard', DISCARD, discardOptions)
       await core.ask('discard', joined(ids), !!discardOptions?.force)

@@ -1,4 +1,5 @@
 import { invalid } from './errors.js'
+import { isPlain } from './values.js'
 
 type Rule = [expected: string, test: (value: unknown) => boolean, required?: boolean]
 
@@ -30,6 +31,7 @@ export const OUTBOX: Record<string, Rule> = {
   headers: ['headers, or a function that gives them', (value) => !!value && /function|object/.test(typeof value)],
   credentials: ["'omit', 'same-origin' or 'include'", (value) => /^(omit|same-origin|include)$/.test(`${value}`)],
   onUnauthorized: func,
+  onError: func,
   connectivity: having('isOnline', 'subscribe'),
   persist: flag,
   wasm: ['a URL, bytes, a Response or a WebAssembly.Module', (value) => /string|object/.test(typeof value)],
@@ -42,6 +44,11 @@ export const SIGN_IN: Record<string, Rule> = { adopt: flag }
 
 export const RESET: Record<string, Rule> = { keepUnsent: flag }
 
+export const CORRECTION: Record<string, Rule> = {
+  changes: ['an object of fields', isPlain],
+  payload: ["the action's payload", () => true],
+}
+
 export const DISCARD: Record<string, Rule> = { force: flag }
 
 export const HANDLERS: Record<string, Rule> = {
@@ -52,6 +59,7 @@ export const HANDLERS: Record<string, Rule> = {
   batchSize: count,
   fold: flag,
   ordered: flag,
+  keepFailed: flag,
   rowVersion: func,
   pacing: having('execute'),
 }

@@ -50,8 +50,8 @@ export interface OutboxOptions {
   user: Awaitable<string | null>
   /** The app's data version, a whole number. Default 1. */
   version?: number
-  /** Returns an older Entry with its `row`, `changes` or `payload` in today's shape. */
-  migrate?: (entry: MigratingEntry, fromVersion: number) => MigratingEntry
+  /** Returns an older Entry with its `row`, `changes` or `payload` in today's shape, or `null` to drop it. */
+  migrate?: (entry: MigratingEntry, fromVersion: number) => MigratingEntry | null
   /** Default `'indexeddb'`. */
   store?: 'indexeddb' | 'memory' | RemoteStore
   /** Requests in the air at once. Default 16. */
@@ -67,6 +67,8 @@ export interface OutboxOptions {
   credentials?: RequestCredentials
   /** Renews the session. It runs once for all the requests that met a 401, and then they go again. */
   onUnauthorized?: () => unknown
+  /** Gets the very object that failed a write, in the tab that ran its handler. Default: logs it, unless a server said it. */
+  onError?: (error: unknown, entry: OutboxEntry) => void
   connectivity?: Connectivity
   /** `false` never asks the browser for persistent storage. */
   persist?: boolean
@@ -136,6 +138,12 @@ export interface OutboxEntry {
   createdAt: number
 }
 
+/** What to change in a failed Entry: the fields of an insert or an update, or the whole payload of an action. */
+export interface Correction {
+  changes?: object
+  payload?: unknown
+}
+
 export interface RequestOptions extends RequestInit {
   /** Milliseconds until the request counts as unreachable. */
   timeout?: number
@@ -200,6 +208,8 @@ export interface CollectionHandlers<T extends object = Row, TKey extends Key = K
   fold?: boolean
   /** `true` puts the whole collection in one Lane. `false` lets inserts with temp ids go in parallel too. */
   ordered?: boolean
+  /** `true` leaves a failed write on screen. An edit of its row corrects it, and sends it again. */
+  keepFailed?: boolean
   /** The server's stamp. An older row never replaces a newer. */
   rowVersion?: (row: T) => number | bigint | string | Date | null | undefined
   /** Paces `utils.pacedUpdate` when the Outbox is not enabled. */
@@ -283,8 +293,13 @@ export interface Outbox {
   /** A `temp_<uuid>` key, for backends that assign ids. */
   tempId(): string
   subscribe(listener: (status: OutboxStatus) => void): () => void
+  /** Corrects a failed Entry, and retries it, in one commit. */
+  retry(id: string, correction: Correction): Promise<void>
   /** Puts failed Entries back, with those that failed with them or because of them, in one commit. */
   retry(ids: string | readonly string[]): Promise<void>
+  /** Takes a transaction back if none of it has left. Resolves with whether it did. */
+  // biome-ignore lint/suspicious/noExplicitAny: fits a transaction over any rows
+  undo(transaction: Transaction<any>): Promise<boolean>
   /** Drops failed or pending Entries, in one commit. One that the server may have needs `force`. */
   discard(ids: string | readonly string[], options?: { force?: boolean }): Promise<void>
   /** Tries now. Resolves when nothing is pending or in flight. */

@@ -10,11 +10,12 @@ import (
 )
 
 // A Migration is an Entry of an earlier data version. [Config.Migrate] replaces
-// the Values and Mentions in Draft, or sets Problem.
+// the Values and Mentions in Draft, or sets Problem or Dropped.
 type Migration struct {
 	Draft
 	From    uint64
 	Problem *Problem
+	Dropped bool
 }
 
 // migrations returns the operations that bring the store to this tab's version.
@@ -45,6 +46,8 @@ func (t *Tab) migrationFailure(m Migration, e *ledger.Entry) *Failure {
 	switch {
 	case t.config.Migrate == nil:
 		reason = "no migrate option was given"
+	case m.Dropped:
+		return &Failure{Code: CodeDiscarded, Message: "migrate dropped this write, or one that had been sent with it."}
 	case m.Problem != nil:
 		reason = "migrate threw: " + m.Problem.Message
 	case !m.WellFormed() || !mend.SameShape(&m.Draft, &e.Draft):

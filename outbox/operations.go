@@ -31,6 +31,14 @@ func (t *Tab) answerAdded(c command) {
 	case *adoption.Adopt:
 		t.visits.waiting = append(t.visits.waiting, visit{op: op.Next()})
 		t.waiters.Finish(c.ticket, nil)
+	case *mend.Correct:
+		t.waiters.Finish(c.ticket, op.Refusal)
+	case *mend.Undo:
+		done := Done{Ticket: c.ticket}
+		if op.Undone {
+			done.Dropped = len(op.IDs)
+		}
+		t.waiters.Done = append(t.waiters.Done, done)
 	case *wipe.Mark:
 		t.signOut.tickets = append(t.signOut.tickets, c.ticket)
 	default:

@@ -54,7 +54,7 @@ func (t *Tab) publish() {
 	}
 	work := t.dispatcher.TakeOutput()
 	out.Aborted, out.Requests, out.Checks = work.Aborted, work.Requests, work.Checks
-	out.Unauthorized = work.Unauthorized
+	t.addNotices(&work)
 	out.Stopped, out.Saved = t.replica.TakeStopped(), w.TakeSaved()
 	if update := *out; !update.empty() {
 		update.Position, *out = t.journal.Position, Update{}

@@ -30,8 +30,7 @@ type Update struct {
 	Done  []Done
 	// Fatal says that the Tab could not start, or cannot go on.
 	Fatal *Failure
-	// Unauthorized asks for a new session, and is answered with [Tab.Renewed]. See [Config.Renews].
-	Unauthorized bool
+	Notices
 }
 
 // Status counts stored Entries.
@@ -44,5 +43,5 @@ type Status struct {
 func (u *Update) empty() bool {
 	return len(u.Aborted)+len(u.Requests)+len(u.Checks)+len(u.Aliases)+len(u.Stopped)+len(u.Collections)+len(u.Entries)+
 		len(u.Removed)+len(u.Saved)+len(u.Done) == 0 && !u.Wiped && !u.Listed && !u.Persist && u.Status == nil && u.Fatal == nil &&
-		!u.Unauthorized
+		u.isEmpty()
 }

@@ -213,14 +213,8 @@ func (b *Bridge) readCommand(name string, r *reader) func(*outbox.Tab) {
 			b.current.closeTicket = ticket
 		}
 		return with((*outbox.Tab).Close, ticket)
-	case "adopt":
-		return with((*outbox.Tab).Adopt, r.ticket())
-	case "resetRows":
-		return with((*outbox.Tab).ResetRows, r.ticket())
-	case "renewed":
-		return with((*outbox.Tab).Renewed, r.bool())
 	}
-	return nil
+	return readMending(name, r)
 }
 
 func with[T any](method func(*outbox.Tab, T), argument T) func(*outbox.Tab) {
@@ -231,7 +225,8 @@ func (b *Bridge) migrate(migrations []outbox.Migration) {
 	r := newReader(b.Migrate(encodeMigrations(migrations)))
 	for i := range migrations {
 		m := &migrations[i]
-		if m.Problem = r.problem(); m.Problem == nil {
+		m.Dropped, m.Problem = r.bool(), r.problem()
+		if !m.Dropped && m.Problem == nil {
 			if m.Action != "" {
 				m.Payload = r.value()
 			}
@@ -245,6 +240,7 @@ func (b *Bridge) migrate(migrations []outbox.Migration) {
 			m.Mentions = slices.Concat(mentions, m.Mentions)
 		}
 		if r.broken {
+			m.Dropped = false
 			m.Problem = &outbox.Problem{Name: "Error", Message: errMalformed.Error()}
 		}
 	}

@@ -113,13 +113,17 @@ func (r *reader) ids() (ids []outbox.ID) {
 	for rest := r.text(); rest != ""; {
 		var text string
 		text, rest, _ = strings.Cut(rest, ",")
-		id, err := uuid.Parse(text)
-		if err != nil {
-			id = outbox.ID{}
-		}
-		ids = append(ids, id)
+		ids = append(ids, parseID(text))
 	}
 	return ids
+}
+
+func parseID(text string) outbox.ID {
+	id, err := uuid.Parse(text)
+	if err != nil {
+		return outbox.ID{}
+	}
+	return id
 }
 
 // count returns the length of a list, each item of which has a field or more.
@@ -170,7 +174,7 @@ func (r *reader) draft(d *outbox.Draft) {
 		}
 	}
 	d.Action, d.Payload, d.Original = r.text(), r.value(), r.value()
-	d.Lane, d.Solo, d.Unordered = r.text(), r.bool(), r.bool()
+	d.Lane, d.Solo, d.Unordered, d.KeepFailed = r.text(), r.bool(), r.bool(), r.bool()
 	d.Metadata, d.Bytes, d.InPayload = r.value(), r.int(), r.int()
 	d.Mentions = r.mentions()
 }

@@ -274,7 +274,7 @@ func encodeUpdate(session uint64, u *outbox.Update) Message {
 		})
 	})
 	w.failure("fatal", u.Fatal)
-	w.flag("unauthorized", u.Unauthorized)
+	w.notices(&u.Notices)
 	w.close('}')
 	return w.message()
 }

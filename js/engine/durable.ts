@@ -17,8 +17,9 @@ import { Checker } from '../tanstack/checks.js'
 import { mutationHandlers, routeOf } from '../tanstack/collection.js'
 import { EntryList } from '../tanstack/entries.js'
 import { Submitter, type Target } from '../tanstack/submit.js'
-import type { CollectionHandlers, Key, OutboxOptions, OutboxStatus, Row } from '../types.js'
+import type { CollectionHandlers, Correction, Key, OutboxOptions, OutboxStatus, Row } from '../types.js'
 import { Copier, markBlobs } from '../values.js'
+import { Corrections } from './corrections.js'
 import { Engine, type EngineListener } from './engine.js'
 import { Flights } from './flights.js'
 import {
@@ -65,6 +66,7 @@ export class Durable implements Owner, EngineListener {
   #resets = 0
   #flights: Flights
   #submitter: Submitter
+  #corrections: Corrections
   #attachments = new Map<string, Attachment>()
   #checkers = new Map<string, Checker>()
   #aliases = new Map<unknown, Key>()
@@ -80,6 +82,7 @@ export class Durable implements Owner, EngineListener {
     this.engine = new Engine(options, this)
     this.#flights = new Flights(this.engine, options)
     this.#submitter = new Submitter(this.engine)
+    this.#corrections = new Corrections(this.engine, this.#flights)
     this.entries = new EntryList((on) => {
       this.engine.command('watch').put(on)
       if (this.engine.failure) this.entries.params?.markReady()
@@ -209,6 +212,8 @@ export class Durable implements Owner, EngineListener {
     if (isCurrent()) this.entries.update(update, values)
     if (isCurrent() && update.status)
       this.#setStatus({ ...IDLE, ...update.status, blocked: update.status.blocked || null })
+    this.#corrections.update(update, values)
+    this.#flights.reportFailures(update, values)
   }
 
   async #renew(session: number): Promise<void> {
@@ -306,12 +311,27 @@ export class Durable implements Owner, EngineListener {
       const copier = new Copier()
       const payload = copier.value(checked, 'payload')
       const lane = options.lane && `${options.lane(checked)}`
-      const attachments = [...this.#attachments.values()]
-      const isKey = (value: unknown): boolean => attachments.some(({ screen }) => screen.rows.has(value as Key))
+      const isKey = this.#keyTest()
       return (transaction) => this.#submitter.submit(transaction, { name: options.name, lane, payload, copier, isKey })
     })
-    this.#flights.addAction(options.name, options.mutationFn)
+    this.#flights.addAction(options)
     return run
+  }
+
+  /** Returns the way to ask whether some collection shows a row with a key. */
+  #keyTest(): (value: unknown) => boolean {
+    const attachments = [...this.#attachments.values()]
+    return (value) => attachments.some(({ screen }) => screen.rows.has(value as Key))
+  }
+
+  async correct(id: string, correction: Correction): Promise<void> {
+    await this.ready
+    await this.#corrections.correct(id, correction, this.#keyTest())
+  }
+
+  async undo(transaction: Transaction): Promise<boolean> {
+    const ticket = this.#submitter.tickets.get(transaction)
+    return ticket !== undefined && (await this.ask('undo', ticket)) > 0
   }
 
   persist(transaction: Transaction): Promise<unknown> {

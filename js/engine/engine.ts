@@ -97,6 +97,11 @@ export class Engine {
     return this.command(name).put(this.#tickets)
   }
 
+  /** The ticket of the latest call. */
+  get lastTicket(): number {
+    return this.#tickets
+  }
+
   #wait(ticket: number, waiter: Waiter): void {
     this.#waiters.set(ticket, waiter)
     if (!waiter.writes) return

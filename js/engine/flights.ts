@@ -1,45 +1,50 @@
-import { type ActionHandler, type Route, sendAction, sendWrites, versionOf, type Write } from '../http/handlers.js'
+import { type Route, sendAction, sendWrites, versionOf, type Write } from '../http/handlers.js'
 import { NumberedFlights } from '../http/numbering.js'
+import { reportFailure } from '../http/on-error.js'
+import type { Failed } from '../http/problem.js'
 import type { Target } from '../http/reply.js'
 import { Session } from '../http/session.js'
+import type { ActionOptions } from '../tanstack/actions.js'
 import type { Key, OutboxOptions, Row } from '../types.js'
 import { storable } from '../values.js'
 import type { Engine } from './engine.js'
-import { encode, Message, type RequestUpdate, revive } from './protocol.js'
+import { encode, Message, type RequestUpdate, revive, type Update } from './protocol.js'
 
 type Touched = { collection: string; key: Key; row?: Row }
 type Subject = Write & { collection: string; action?: string; payload?: unknown; rows?: Touched[] }
 
 /** Calls the app's handlers for the requests that Go starts, and tells it how they ended. */
 export class Flights {
-  #routes = new Map<string, Route>()
-  #actions = new Map<string, ActionHandler>()
+  readonly routes: Map<string, Route> = new Map()
+  readonly actions: Map<string, ActionOptions> = new Map()
+  /** By Flight, what its last try threw, until Go says whether that has failed it. */
+  #thrown = new Map<string, Failed>()
   #air = new Map<number, AbortController>()
   #numbered = new NumberedFlights()
   #engine: Engine
-  #classify: OutboxOptions['classify']
+  #options: OutboxOptions
   readonly session: Session
 
   constructor(engine: Engine, options: OutboxOptions) {
     this.#engine = engine
-    this.#classify = options.classify
+    this.#options = options
     this.session = new Session(options)
   }
 
   addCollection(id: string, route: Route): void {
-    this.#routes.set(id, route)
+    this.routes.set(id, route)
     this.#announce(id, route)
   }
 
-  addAction(name: string, handler: ActionHandler): void {
-    this.#actions.set(name, handler)
-    this.#announce(name)
+  addAction(action: ActionOptions): void {
+    this.actions.set(action.name, action)
+    this.#announce(action.name)
   }
 
   /** Tells a new user's Tab of every handler. */
   announceAll(): void {
-    for (const [name, route] of this.#routes) this.#announce(name, route)
-    for (const name of this.#actions.keys()) this.#announce(name)
+    for (const [name, route] of this.routes) this.#announce(name, route)
+    for (const name of this.actions.keys()) this.#announce(name)
   }
 
   #announce(name: string, route?: Route): void {
@@ -57,10 +62,24 @@ export class Flights {
     }
   }
 
+  noteThrown(flight: string, failed: Failed | undefined): void {
+    if (failed) this.#thrown.set(flight, failed)
+    else this.#thrown.delete(flight)
+  }
+
+  reportFailures({ failed = [], status }: Update, values: unknown[]): void {
+    for (const { flight, entry } of failed) {
+      const thrown = this.#thrown.get(flight)
+      this.#thrown.delete(flight)
+      if (thrown) reportFailure(this.#options, thrown, revive(entry, values, storable))
+    }
+    if (status && !status.pending && !status.inFlight) this.#thrown.clear()
+  }
+
   /** The rows that an action changes, in the collections that this tab has. */
   #targetsOf(rows: Touched[] = []): Target[] {
     return rows.flatMap(({ collection, key, row }) => {
-      const route = this.#routes.get(collection)
+      const route = this.routes.get(collection)
       return route ? [{ key, getKey: route.getKey, inserted: row }] : []
     })
   }
@@ -74,16 +93,17 @@ export class Flights {
     const { collection, action, payload, metadata, rows } = subjects[0] as Subject
     const writes = subjects.map(({ collection: _, ...write }) => write as Write)
     const { signal } = controller
-    const classify = this.#classify
+    const { classify } = this.#options
     const numbered = this.#numbered.of(id)
     const shared = writes[1] ? undefined : metadata
     const call = { id, attempt, user, signal, metadata: shared, refused, numbered, classify, session: this.session }
-    const route = this.#routes.get(collection) as Route
+    const route = this.routes.get(collection) as Route
     const { failed, results } = action
-      ? await sendAction(this.#actions.get(action) as ActionHandler, payload, this.#targetsOf(rows), call)
+      ? await sendAction((this.actions.get(action) as ActionOptions).mutationFn, payload, this.#targetsOf(rows), call)
       : await sendWrites(route, writes, call)
     if (signal.aborted) return
     if (!failed && !results.some((result) => result.failed)) this.#numbered.forget(id)
+    for (const [at, subject] of subjects.entries()) this.noteThrown(subject.id, failed ?? results[at]?.failed)
     const reply = new Message().problem(failed?.problem).put(results.length)
     for (const result of results) {
       reply

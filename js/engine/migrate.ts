@@ -9,12 +9,16 @@ export function migrate(convert: OutboxOptions['migrate'], text: string, values:
   for (const { from, parts } of JSON.parse(text) as { from: number; parts: MigratingEntry[] }[]) {
     const mentions = new Mentions()
     let inPayload = 0
-    const result = new Message().put(false)
+    const result = new Message().put(false).problem(undefined)
+    let isDropped = false
     try {
       for (const part of parts) {
         const { op } = part
         const field = !op ? 'payload' : op === 'insert' ? 'row' : 'changes'
         const migrated = convert?.(revive(part, values, storable), from)
+        // An action is not dropped for the sake of a row that it shows.
+        isDropped = migrated === null && part === parts[0]
+        if (isDropped) break
         if (!isPlain(migrated) || (op && op !== 'delete' && !migrated[field])) {
           throw new TypeError(`it must return the entry with its ${field}`)
         }
@@ -23,10 +27,11 @@ export function migrate(convert: OutboxOptions['migrate'], text: string, values:
         if (op) mentions.addRow(value as Row)
         else inPayload = mentions.addPayload(value, () => false)
       }
-      reply.append(result.put(inPayload).list(mentions.keys))
+      if (isDropped) reply.put(true).problem(undefined)
+      else reply.append(result.put(inPayload).list(mentions.keys))
     } catch (thrown) {
       const { name, message } = thrown instanceof Error ? thrown : new Error(String(thrown))
-      reply.problem({ name, message })
+      reply.put(false).problem({ name, message })
     }
   }
   return [reply.text, reply.values]

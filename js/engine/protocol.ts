@@ -2,6 +2,7 @@
 import { OutboxError, type OutboxErrorCode } from '../errors.js'
 import type { Blocked, Key, Row } from '../types.js'
 import { storable, volatile } from '../values.js'
+import type { Notices } from './notices.js'
 
 export type Command =
   | 'open'
@@ -26,6 +27,9 @@ export type Command =
   | 'adopt'
   | 'renewed'
   | 'resetRows'
+  | 'describe'
+  | 'correct'
+  | 'undo'
 
 /**
  * Go holds names and keys as JSON text, which keeps any string whole and 1 apart from "1".
@@ -63,6 +67,7 @@ interface Draft {
   lane: string
   solo: boolean
   unordered?: boolean
+  keepFailed?: boolean
   metadata: unknown
   bytes: number
   inPayload?: number
@@ -105,7 +110,7 @@ export class Message {
 
   draft(draft: Draft): this {
     this.put(draft.action).value(draft.payload).value(draft.original)
-    this.put(draft.lane, draft.solo, !!draft.unordered).value(draft.metadata)
+    this.put(draft.lane, draft.solo, !!draft.unordered, !!draft.keepFailed).value(draft.metadata)
     return this.put(draft.bytes, draft.inPayload ?? 0).list(draft.mentions)
   }
 
@@ -178,7 +183,7 @@ export interface CollectionUpdate {
   ready: boolean
 }
 
-export interface Update {
+export interface Update extends Notices {
   session: number
   position: number
   aborted?: number[]
@@ -197,7 +202,6 @@ export interface Update {
   saved?: number[]
   done?: { ticket: number; dropped: number; failure?: Failure }[]
   fatal?: Failure
-  unauthorized?: boolean
 }
 
 export type RowChange = [key: Key, row: Row | undefined, pending?: boolean]

@@ -12,9 +12,10 @@ import {
   sendWrites,
   type Write,
 } from '../http/handlers.js'
+import { reportFailure } from '../http/on-error.js'
 import type { Failed } from '../http/problem.js'
 import { Session } from '../http/session.js'
-import type { CollectionHandlers, Key, OutboxOptions, OutboxStatus, Row } from '../types.js'
+import type { CollectionHandlers, Key, OutboxEntry, OutboxOptions, OutboxStatus, Row } from '../types.js'
 import { withoutVirtual } from '../values.js'
 import { type ActionOptions, createAction } from './actions.js'
 import { type Config, ignore, isQuery, type SyncParams, withUtils } from './adapter.js'
@@ -56,14 +57,14 @@ export class Direct {
   readonly status: OutboxStatus = Object.freeze({ ...IDLE, ready: true })
   readonly entries: EntryList = new EntryList(() => this.entries.params?.markReady())
   #user: OutboxOptions['user']
-  #classify: OutboxOptions['classify']
+  #options: OutboxOptions
   #session: Session
   #targets = new WeakMap<object, Target>()
   #running = new Set<Promise<unknown>>()
 
   constructor(options: OutboxOptions) {
     this.#user = options.user
-    this.#classify = options.classify
+    this.#options = options
     this.#session = new Session(options)
     this.ready = Promise.resolve(options.user).then(ignore)
     // An app need not wait for `ready`: its writes reject too.
@@ -114,9 +115,16 @@ export class Direct {
       user,
       signal: new AbortController().signal,
       metadata,
-      classify: this.#classify,
+      classify: this.#options.classify,
       session: this.#session,
     }
+  }
+
+  #report(failed: Failed, write: Partial<OutboxEntry> & { id: string }): void {
+    const { name, message, status, body } = failed.problem
+    const error = { code: 'rejected', name, message, status, body } as const
+    const state = { status: 'failed', lane: '', order: 0, attempts: 1, tries: 1, createdAt: Date.now() } as const
+    reportFailure(this.#options, failed, { ...write, ...state, error })
   }
 
   #track<T>(work: Promise<T>): Promise<T> {
@@ -130,7 +138,10 @@ export class Direct {
       const call = this.#call(safeRandomUUID(), await this.#user)
       const rows = mutations.map(({ key, collection }) => ({ key, getKey: collection.config.getKey }))
       const { failed } = await renewing(call, () => sendAction(options.mutationFn, payload, rows, call))
-      if (failed) throw rejected(failed)
+      if (failed) {
+        this.#report(failed, { id: call.id, action: options.name, payload })
+        throw rejected(failed)
+      }
       for (const [target, effects] of this.#group(mutations)) await land(target, effects, [])
     }
     return createAction(options, (payload) => (transaction) => this.#track(send(payload, transaction)))
@@ -164,7 +175,11 @@ export class Direct {
         if (!route.onBatch && !route[HANDLER[first.op]]) throw invalid(`The collection has no ${HANDLER[first.op]}.`)
         const id = route.onBatch ? safeRandomUUID() : first.id
         const metadata = writes[1] ? shared : (first.metadata ?? shared)
-        results.push(...(await deliver(target, writes, this.#call(id, user, metadata))))
+        const ended = await deliver(target, writes, this.#call(id, user, metadata))
+        for (const [index, { failed }] of ended.entries()) {
+          if (failed) this.#report(failed, { ...(writes[index] as Write), collection: target.params.collection.id })
+        }
+        results.push(...ended)
       }
       await land(target, mutations, results)
       for (const { failed } of results) if (failed) throw rejected(failed)
@@ -178,6 +193,12 @@ export class Direct {
   async ask(command: Command, ..._fields: unknown[]): Promise<number> {
     if (command === 'flush') await Promise.all(this.#running)
     return 0
+  }
+
+  async correct(): Promise<void> {}
+
+  async undo(): Promise<boolean> {
+    return false
   }
 
   async setUser(user: string | null): Promise<void> {

@@ -50,6 +50,8 @@ function originalOf({ type, original }: PendingMutation): Row | undefined {
 /** Turns transactions into Entries, shows them, and waits until they are gone. */
 export class Submitter {
   readonly targets: WeakMap<object, Target> = new WeakMap()
+  /** By which Go knows each transaction. */
+  readonly tickets: WeakMap<object, number> = new WeakMap()
   #engine: Engine
   #depth = 0
   #nested: [Transaction, () => void][] = []
@@ -154,6 +156,7 @@ export class Submitter {
           lane: route.ordered ? `c${name}` : '',
           solo: route.fold === false,
           unordered: route.ordered === false,
+          keepFailed: route.keepFailed,
           metadata,
           bytes: copier.bytes,
           mentions: mentions.keys,
@@ -186,6 +189,7 @@ export class Submitter {
       waiter = { writes, saved, resolve, reject }
     })
     this.#engine.call('submit', waiter).put(!this.#engine.updating).append(drafts)
+    this.tickets.set(transaction, this.#engine.lastTicket)
     return gone
   }
 

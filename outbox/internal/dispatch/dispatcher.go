@@ -60,6 +60,13 @@ type Output struct {
 	Checks   []call.Check
 	// Unauthorized asks for a new session.
 	Unauthorized bool
+	Failed       []Failed
+}
+
+// Failed is a Flight that this tab's try has failed.
+type Failed struct {
+	Flight wire.ID
+	Head   *ledger.Entry
 }
 
 // TakeOutput returns what has gathered since its last call.

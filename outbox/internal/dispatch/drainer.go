@@ -65,6 +65,7 @@ type backlogged struct {
 	op      wire.Operation
 	flights []wire.ID // that it ends
 	work    int       // a Flight counts 1, and each Entry folded into it an eighth
+	failing []Failed  // those that it may fail
 }
 
 // isCurrent tells whether the Drainer has not been stopped.

@@ -214,6 +214,11 @@ func (p *Plan) Conclude(stored bool) {
 		d.Confirmed = true
 		for _, done := range d.backlog[:p.backlog] {
 			d.release(done.flights)
+			for _, failed := range done.failing {
+				if failed.Head = l.Entries[failed.Head.ID]; failed.Head != nil && !failed.Head.Queued {
+					d.out.Failed = append(d.out.Failed, failed)
+				}
+			}
 			if op, identifies := done.op.(*ledger.Identify); identifies {
 				d.searches.Stored(op)
 			}

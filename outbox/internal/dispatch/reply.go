@@ -210,6 +210,7 @@ func (d *Drainer) newSettle() *ledger.Settle {
 func (d *Drainer) settle(r *request, judgements []judge.Judgement) {
 	op := &ledger.Settle{Answered: r.batch && r.reply.Problem == nil}
 	var waiting waitingFlights
+	var failing []Failed
 	work, held, serverAnswered := 0, 0, false
 	for i, id := range r.flights {
 		f := d.pendingFlight(id)
@@ -224,6 +225,9 @@ func (d *Drainer) settle(r *request, judgements []judge.Judgement) {
 			fallthrough
 		case model.OutcomeAgain:
 			waiting.add(id, d.historyOf(id), o, said.Problem.RetryAfter, r.finding(i))
+		case model.OutcomeFailed, model.OutcomeRefused:
+			failing = append(failing, Failed{id, f.Head()})
+			fallthrough
 		default:
 			delete(d.backOffs, id)
 		}
@@ -251,7 +255,7 @@ func (d *Drainer) settle(r *request, judgements []judge.Judgement) {
 		d.unauthorized(r.number)
 	}
 	op.Paused, op.Unreached = d.breaker.IsOpen(), held > 0 && !serverAnswered
-	d.backlog = append(d.backlog, backlogged{op, r.flights, work})
+	d.backlog = append(d.backlog, backlogged{op, r.flights, work, failing})
 }
 
 func resultOf(f *ledger.Flight, o judge.Judgement, said call.Result) ledger.Result {

@@ -23,11 +23,13 @@ type Entry struct {
 	Tries    int // requests
 	// OvertookAt is set once it has been refused ahead of its turn: the order of that Flight's last member.
 	OvertookAt uint64
-	Failure    *model.Failure // the last one; the Entry has failed only if FailedAt is set
-	FailedAt   uint64         // a Seq
-	Group      wire.ID        // the first of the Entries that failed as one
-	Cause      wire.ID        // the Entry that it failed with or because of, which only format 1 goes by
-	Flight     *Flight
+	// CorrectedTo is the order of the last write to its row that it has taken in after a refusal.
+	CorrectedTo uint64
+	Failure     *model.Failure // the last one; the Entry has failed only if FailedAt is set
+	FailedAt    uint64         // a Seq
+	Group       wire.ID        // the first of the Entries that failed as one
+	Cause       wire.ID        // the Entry that it failed with or because of, which only format 1 goes by
+	Flight      *Flight
 
 	// The rest is not stored.
 	Queued bool
@@ -110,10 +112,29 @@ func (e *Entry) Rewrite(change func(*model.Write)) {
 	}
 }
 
+// Correct lays changes over the row or the changes that the Entry writes. A delete has neither.
+func (e *Entry) Correct(changes wire.Value, values model.Values) {
+	e.Rewrite(func(write *model.Write) {
+		if write.Value != nil && changes != nil {
+			write.Value = values.Merge([]wire.Value{write.Value, changes})
+		}
+	})
+}
+
+// Mention adds those that the Entry lacks. It must be in no queue.
+func (e *Entry) Mention(mentions []model.Mention) {
+	known := make(map[model.Mention]bool, len(e.Mentions))
+	for _, mention := range e.Mentions {
+		known[mention] = true
+	}
+	added := slices.DeleteFunc(slices.Clone(mentions), func(mention model.Mention) bool { return known[mention] })
+	e.Mentions = slices.Concat(e.Mentions, added)
+}
+
 // MoveToLog fits an Entry to another log, in which it comes after the order tail, at seq.
 func (e *Entry) MoveToLog(tail, seq uint64) {
 	e.Order += tail
-	e.OvertookAt = 0
+	e.OvertookAt, e.CorrectedTo = 0, 0
 	e.Edited.SeenAt, e.Edited.MovedAt = seq, 0
 	if e.FailedAt != 0 {
 		e.FailedAt = seq
@@ -148,6 +169,9 @@ func (e *Entry) CodeWithState(c *wire.Codec) {
 	if c.Format > 1 {
 		c.Int(&e.Tries)
 		c.Uint(&e.OvertookAt)
+		if e.KeepFailed {
+			c.Uint(&e.CorrectedTo)
+		}
 		e.Edited.codeState(c)
 	}
 	if c.Present(e.Flight != nil) {

@@ -121,6 +121,9 @@ func (l *Ledger) failedInsertBehind(e *Entry, basis uint64) *Entry {
 func failedSlots(e *Entry, visit func(queues.Slot, *Entry, int)) {
 	visit(slot.Group(e.Group), e, 0)
 	for i, write := range e.Writes {
+		if e.KeepFailed {
+			visit(slot.Kept(write.RowID), e, i)
+		}
 		if write.Op == fold.Insert {
 			visit(slot.FailedInsert(slot.Row(write.RowID)), e, i)
 			visit(slot.FailedInsert(slot.Insert(model.MentionOf(write.Key))), e, i)
@@ -133,10 +136,14 @@ func failedSlots(e *Entry, visit func(queues.Slot, *Entry, int)) {
 func (l *Ledger) markFailed(e *Entry) {
 	l.Failed++
 	failedSlots(e, l.join)
+	l.show(e)
 	l.emit(Event{Kind: EventAltered, Entry: e})
 }
 
 func (l *Ledger) clearFailure(e *Entry) {
 	l.Failed--
 	failedSlots(e, l.leave)
+	if e.KeepFailed {
+		l.emit(Event{Kind: EventMoved, Entry: e, Before: e.Shown})
+	}
 }

@@ -131,6 +131,7 @@ func (l *Ledger) unlink(e *Entry) {
 // admit puts an Entry at the tail. basis is how far its writer had read.
 func (l *Ledger) admit(e *Entry, basis uint64, h *wire.Header) {
 	l.Follow(e)
+	l.resendKept(e, h)
 	l.lastOrder++
 	e.Order = l.lastOrder
 	l.link(e)
@@ -142,7 +143,7 @@ func (l *Ledger) admit(e *Entry, basis uint64, h *wire.Header) {
 // Remove forgets an Entry, whatever its state.
 func (l *Ledger) Remove(e *Entry) {
 	if e.Flight != nil {
-		l.unseal(e.Flight)
+		l.Unseal(e.Flight)
 	}
 	if e.Queued {
 		l.unlink(e)
@@ -190,7 +191,8 @@ func (l *Ledger) groundAll() {
 	}
 }
 
-func (l *Ledger) unseal(f *Flight) {
+// Unseal forgets a Flight, and keeps its members.
+func (l *Ledger) Unseal(f *Flight) {
 	l.setFlying(f, false)
 	l.dissolve(f.Batch)
 	delete(l.Flights, f.ID)

@@ -41,7 +41,12 @@ func (op *Retry) ApplyTo(l *Ledger, h *wire.Header) {
 	if damaged && len(failed) == 1 {
 		op.Refusal = noRetryFailure
 	}
-	entries := l.withTheirGroups(slices.DeleteFunc(failed, (*Entry).IsDamage))
+	l.resend(slices.DeleteFunc(failed, (*Entry).IsDamage), h)
+}
+
+// resend puts failed Entries back at the tail, with their groups, and returns them all.
+func (l *Ledger) resend(failed []*Entry, h *wire.Header) []*Entry {
+	entries := l.withTheirGroups(failed)
 	// An insert that failed while an Entry was failed too could not take it along then.
 	since := make([]uint64, len(entries))
 	for i, e := range entries {
@@ -56,6 +61,7 @@ func (op *Retry) ApplyTo(l *Ledger, h *wire.Header) {
 			l.Fail(h, Casualty{e, DependencyFailure, insert})
 		}
 	}
+	return entries
 }
 
 // withTheirGroups returns failed Entries with all that failed with them, in the order in which to queue them again.

@@ -33,16 +33,25 @@ func (l *Ledger) NextNumbered(e *Entry) *Entry {
 	return l.index.Next(slot.Numbered(e.Writes[0].Collection), e.Order)
 }
 
-// ShownWrites visits a row's queued Writes after an order, as this tab shows them. It returns the last Entry's order.
+// ShownWrites visits a row's queued and kept Writes after an order, as this tab shows them. It returns the last Entry's order.
 func (l *Ledger) ShownWrites(row model.RowID, order uint64, visit func(*model.Write)) (last uint64) {
 	last = order
-	l.index.After(slot.Row(row), order, func(p spot) bool {
+	show := func(p spot) bool {
 		if p.Write < len(p.Entry.Shown) {
 			visit(&p.Entry.Shown[p.Write])
 		}
 		last = p.Order
 		return true
+	}
+	l.index.After(slot.Row(row), order, func(p spot) bool {
+		if l.Failed > 0 {
+			l.index.After(slot.Kept(row), last, func(kept spot) bool { return kept.Order < p.Order && show(kept) })
+		}
+		return show(p)
 	})
+	if l.Failed > 0 {
+		l.index.After(slot.Kept(row), last, show)
+	}
 	return last
 }
 

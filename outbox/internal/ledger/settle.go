@@ -108,13 +108,22 @@ func (l *Ledger) settleUndelivered(f *Flight, r *Result, h *wire.Header) {
 	case model.OutcomeUnsent:
 		f.CountTries(-1)
 	case model.OutcomeOvertook:
-		l.unseal(f)
-		l.slots(f.Head(), l.join) // it may have stepped aside, which only a Flight does
-		l.emit(Event{Kind: EventReopened, Entry: f.Head()})
-	case model.OutcomeFailed:
+		l.Reopen(f)
+	case model.OutcomeFailed, model.OutcomeRefused:
+		if l.takeCorrections(f) {
+			l.Reopen(f)
+			return
+		}
 		l.Fail(h, Casualty{Entry: f.Head(), Failure: r.Failure})
-	case model.OutcomeRefused:
-		l.Fail(h, Casualty{Entry: f.Head(), Failure: r.Failure})
-		l.unseal(f)
+		if r.Outcome == model.OutcomeRefused {
+			l.Unseal(f)
+		}
 	}
+}
+
+// Reopen unseals a queued Flight, whose members go again under another id.
+func (l *Ledger) Reopen(f *Flight) {
+	l.Unseal(f)
+	l.slots(f.Head(), l.join) // it may have stepped aside, which only a Flight does
+	l.emit(Event{Kind: EventReopened, Entry: f.Head()})
 }

@@ -46,6 +46,11 @@ const (
 	ReasonQueued    Reason = "queued"
 )
 
+// Describe describes one Entry, whether or not the app watches them.
+func (li *Listing) Describe(e *ledger.Entry) EntryView {
+	return li.describe(e, map[*ledger.Flight]bool{})
+}
+
 // describe notes in sendable what it finds out about a Flight, which may have thousands of members.
 func (li *Listing) describe(e *ledger.Entry, sendable map[*ledger.Flight]bool) EntryView {
 	view := EntryView{
@@ -73,7 +78,7 @@ func (li *Listing) describeWait(e *ledger.Entry, view *EntryView, sendable map[*
 			return
 		}
 		held = true
-		if behind := li.behind[ahead]; len(behind) == 0 || behind[len(behind)-1] != e {
+		if behind := li.behind[ahead]; li.on && (len(behind) == 0 || behind[len(behind)-1] != e) {
 			li.behind[ahead] = append(behind, e)
 		}
 		if ledger.LaneName(ahead) != view.Lane && !slices.Contains(view.WaitingFor, ahead.ID) {

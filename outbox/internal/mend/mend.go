@@ -8,10 +8,17 @@ import (
 
 // NewOperation returns an empty operation to read into, or nil if the kind is not this package's.
 func NewOperation(kind int) ledger.Operation {
-	if kind == wire.KindMigrate {
+	switch kind {
+	case wire.KindMigrate:
 		return &Migrate{}
+	case wire.KindCorrect:
+		return &Correct{}
+	case wire.KindUndo:
+		return &Undo{}
 	}
 	return nil
 }
 
 func (*Migrate) Kind() int { return wire.KindMigrate }
+func (*Correct) Kind() int { return wire.KindCorrect }
+func (*Undo) Kind() int    { return wire.KindUndo }

@@ -15,7 +15,7 @@ type Rewrite struct {
 	Failure *model.Failure
 }
 
-// Migrate brings Entries to its writer's data version, or fails them.
+// Migrate brings Entries to its writer's data version, or fails or drops them.
 type Migrate struct{ Rewrites []Rewrite }
 
 func (op *Migrate) Code(c *wire.Codec) {
@@ -31,12 +31,14 @@ func (op *Migrate) Code(c *wire.Codec) {
 }
 
 func (op *Migrate) ApplyTo(l *ledger.Ledger, h *wire.Header) {
-	var failed []ledger.Casualty
+	var failed, dropped []ledger.Casualty
 	for i := range op.Rewrites {
 		r := &op.Rewrites[i]
 		e := l.Entries[r.ID]
 		switch {
 		case e == nil || !e.Queued || e.Version >= h.Version:
+		case r.Failure != nil && r.Failure.Code == model.CodeDiscarded:
+			dropped = append(dropped, ledger.Casualty{Entry: e, Failure: r.Failure})
 		case r.Failure != nil:
 			failed = append(failed, ledger.Casualty{Entry: e, Failure: r.Failure})
 		case SameShape(&r.Draft, &e.Draft):
@@ -55,6 +57,14 @@ func (op *Migrate) ApplyTo(l *ledger.Ledger, h *wire.Header) {
 				e.Flight.Migrated = true
 			}
 		}
+	}
+	// The last goes first, so that each is told that it was dropped, and not that it lost its parent.
+	for _, casualty := range slices.Backward(dropped) {
+		l.Fail(h, casualty)
+		if f := casualty.Entry.Flight; f != nil {
+			l.Unseal(f) // its other members stay, as failed
+		}
+		l.Drop(casualty.Entry, h.Seq)
 	}
 	l.Fail(h, failed...)
 }

@@ -43,6 +43,8 @@ type Draft struct {
 	InPayload int
 	// Unordered lets an insert with a temp id go beside the others of its collection.
 	Unordered bool
+	// KeepFailed leaves the write on screen if it fails. A later write to its row then corrects it.
+	KeepFailed bool
 	// Original is the confirmed row that the user edited or deleted. Default: the Replica's.
 	Original wire.Value
 	// Bytes is roughly how much room the Entry takes.
@@ -99,14 +101,19 @@ func (d *Draft) Code(c *wire.Codec) {
 	c.String(&d.Action)
 	c.Value(&d.Payload)
 	c.String(&d.Lane)
-	c.Flags(&d.Solo, &d.Unordered)
+	c.Flags(&d.Solo, &d.Unordered, &d.KeepFailed)
 	c.Value(&d.Metadata)
-	for i := range wire.Sized(c, &d.Mentions) {
-		c.Fixed64((*uint64)(&d.Mentions[i]))
-	}
+	CodeMentions(c, &d.Mentions)
 	c.Int(&d.Bytes)
 	if c.Format > 1 {
 		c.Int(&d.InPayload)
+	}
+}
+
+// CodeMentions reads or writes a list of them.
+func CodeMentions(c *wire.Codec, mentions *[]Mention) {
+	for i := range wire.Sized(c, mentions) {
+		c.Fixed64((*uint64)(&(*mentions)[i]))
 	}
 }
 

@@ -53,7 +53,7 @@ type tip struct {
 
 // shownRow lays a row's unsent writes over it.
 func (s *Screen) shownRow(id model.RowID, unsaved map[model.RowID][]model.Write) replica.ShownRow {
-	if s.Ledger.Queued+len(unsaved) == 0 {
+	if len(s.Ledger.Entries)+len(unsaved) == 0 {
 		return replica.ShownRow{Key: id.Key, Row: s.Replica.Row(id)}
 	}
 	known, hasTip := s.tips[id]

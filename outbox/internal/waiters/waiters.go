@@ -22,13 +22,13 @@ var (
 
 // A submission is one transaction's Entries, and the call that waits for them.
 type submission struct {
-	ticket  Ticket
-	entries []*ledger.Entry  // until they are saved
-	lone    [1]*ledger.Entry // holds them, in the usual case
-	left    int
-	failure *model.Failure // the first
-	basis   uint64         // how far the tab had read when the app made it
-	savedAt uint64
+	ticket     Ticket
+	entries    []*ledger.Entry  // until they are saved
+	lone       [1]*ledger.Entry // holds them, in the usual case
+	size, left int              // its Entries, and those that have not ended
+	failure    *model.Failure   // the first
+	basis      uint64           // how far the tab had read when the app made it
+	savedAt    uint64
 }
 
 // A Ticket is chosen by the caller of an outbox.Tab, and comes back in an Update.
@@ -38,7 +38,7 @@ type Ticket uint64
 type Done struct {
 	Ticket  Ticket
 	Failure *model.Failure
-	// Dropped is, for Tab.Reset, the number of unsent writes.
+	// Dropped is, for Tab.Reset and Tab.Undo, the number of unsent writes.
 	Dropped int
 }
 
@@ -76,7 +76,7 @@ type Transaction struct {
 
 // Submit queues a transaction for the store. position is how far the tab has read, and made sees each sound Entry.
 func (w *Waiters) Submit(tx *Transaction, position uint64, made func(*ledger.Entry)) {
-	s := &submission{ticket: tx.Ticket, left: len(tx.Drafts), basis: position}
+	s := &submission{ticket: tx.Ticket, size: len(tx.Drafts), left: len(tx.Drafts), basis: position}
 	s.entries = s.lone[:0]
 	var refusal *model.Failure
 	for i := range tx.Drafts {
@@ -267,7 +267,9 @@ func (w *Waiters) refuseEach(submissions *[]*submission, failure *model.Failure)
 }
 
 // RefuseFirst refuses the oldest unsaved submission, and those that need its inserts.
-func (w *Waiters) RefuseFirst(failure *model.Failure) {
+func (w *Waiters) RefuseFirst(failure *model.Failure) { w.refuseWithDependents(0, failure) }
+
+func (w *Waiters) refuseWithDependents(at int, failure *model.Failure) {
 	rows, keys := map[model.RowID]bool{}, map[model.Mention]bool{}
 	refuse := func(s *submission, failure *model.Failure) {
 		for _, e := range s.entries {
@@ -283,18 +285,18 @@ func (w *Waiters) RefuseFirst(failure *model.Failure) {
 		return slices.ContainsFunc(e.Writes, func(write model.Write) bool { return write.Op != fold.Insert && rows[write.RowID] }) ||
 			slices.ContainsFunc(e.Mentions, func(m model.Mention) bool { return keys[m] })
 	}
-	refuse(w.Unsaved[0], failure)
-	w.Unsaved = w.Unsaved[1:]
-	if len(rows) == 0 {
-		return
+	refuse(w.Unsaved[at], failure)
+	later := w.Unsaved[at+1:]
+	if len(rows) > 0 {
+		later = slices.DeleteFunc(later, func(s *submission) bool {
+			needs := slices.ContainsFunc(s.entries, needsMissing)
+			if needs {
+				refuse(s, ledger.DependencyFailure)
+			}
+			return needs
+		})
 	}
-	w.Unsaved = slices.DeleteFunc(w.Unsaved, func(s *submission) bool {
-		needs := slices.ContainsFunc(s.entries, needsMissing)
-		if needs {
-			refuse(s, ledger.DependencyFailure)
-		}
-		return needs
-	})
+	w.Unsaved = append(w.Unsaved[:at], later...)
 }
 
 // AwaitEmpty has a call wait until nothing is pending or in flight.

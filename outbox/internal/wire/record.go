@@ -121,6 +121,8 @@ const (
 	KindAdopt
 	KindTransferred
 	KindWipe
+	KindCorrect
+	KindUndo
 )
 
 // A DecodedRecord is a Record, unpacked.

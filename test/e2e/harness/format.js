@@ -78,6 +78,8 @@ const OPERATIONS = {
   28: list(transfer),
   29: list(id),
   30: uint,
+  31: all(id, value, value, list(bytes(8)), uint),
+  32: list(id),
 }
 
 function operation(record) {

@@ -1,0 +1,26 @@
+package bridge
+
+import "github.com/wasm-outbox/wasm-outbox/outbox"
+
+// readMending reads the commands about sessions, and about writes that have been made already.
+func readMending(name string, r *reader) func(*outbox.Tab) {
+	switch name {
+	case "adopt":
+		return with((*outbox.Tab).Adopt, r.ticket())
+	case "resetRows":
+		return with((*outbox.Tab).ResetRows, r.ticket())
+	case "renewed":
+		return with((*outbox.Tab).Renewed, r.bool())
+	case "describe":
+		ticket, id := r.ticket(), parseID(r.text())
+		return func(t *outbox.Tab) { t.Describe(ticket, id) }
+	case "correct":
+		ticket, id := r.ticket(), parseID(r.text())
+		correction := outbox.Correction{Changes: r.value(), Payload: r.value(), InPayload: r.int(), Mentions: r.mentions()}
+		return func(t *outbox.Tab) { t.Correct(ticket, id, correction) }
+	case "undo":
+		ticket, transaction := r.ticket(), r.ticket()
+		return func(t *outbox.Tab) { t.Undo(ticket, transaction) }
+	}
+	return nil
+}

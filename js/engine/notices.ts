@@ -1,0 +1,7 @@
+/** The part of an Update that changes no row on screen. internal/bridge/notices.go writes it. */
+export interface Notices {
+  unauthorized?: boolean
+  /** Each entry is an OutboxEntry, once it is revived. */
+  failed?: { flight: string; entry: object }[]
+  described?: object[]
+}

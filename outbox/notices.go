@@ -1,0 +1,29 @@
+package outbox
+
+import "github.com/wasm-outbox/wasm-outbox/outbox/internal/dispatch"
+
+// Notices are the part of an Update that changes no row on screen.
+type Notices struct {
+	// Unauthorized asks for a new session, and is answered with [Tab.Renewed]. See [Config.Renews].
+	Unauthorized bool
+	// Failed are the Flights whose last try, in this tab, has failed them.
+	Failed []FailedFlight
+	// Described answers [Tab.Describe].
+	Described []EntryView
+}
+
+// A FailedFlight names a Flight, and describes its first Entry.
+type FailedFlight struct {
+	Flight ID
+	Entry  EntryView
+}
+
+func (n *Notices) isEmpty() bool { return !n.Unauthorized && len(n.Failed)+len(n.Described) == 0 }
+
+func (t *Tab) addNotices(work *dispatch.Output) {
+	n := &t.publisher.out.Notices
+	n.Unauthorized = work.Unauthorized
+	for _, failed := range work.Failed {
+		n.Failed = append(n.Failed, FailedFlight{failed.Flight, t.listing.Describe(failed.Head)})
+	}
+}
