@@ -1,9 +1,9 @@
-import { safeRandomUUID } from '@tanstack/db'
 import { Durable } from './engine/durable.js'
 import { guarded, invalid } from './errors.js'
 import { CORRECTION, check, DISCARD, OUTBOX, RESET, SET_USER, SIGN_IN } from './options.js'
 import { ignore } from './tanstack/adapter.js'
 import { Direct } from './tanstack/direct.js'
+import { tempId, tempNumber } from './temp-ids.js'
 import type { Correction, Outbox, OutboxOptions, OutboxStatus } from './types.js'
 import { isPlain } from './values.js'
 
@@ -28,8 +28,10 @@ export type {
   PacedUtils,
   RemoteStore,
   RequestOptions,
+  RowUtils,
   WaitReason,
   WasmSource,
+  WriteState,
 } from './types.js'
 
 /** Entry ids cross to Go as one field, each followed by a comma. */
@@ -66,7 +68,8 @@ export function createOutbox(options: OutboxOptions): Outbox {
     createOfflineAction: (action: unknown) => core.createOfflineAction(action as never),
     mutationFn: async ({ transaction }) => void (await core.persist(transaction as never)),
     saved: (transaction) => core.saved(transaction),
-    tempId: () => `temp_${safeRandomUUID()}`,
+    tempId,
+    tempNumber,
     subscribe(listener) {
       const own = (status: OutboxStatus): void => listener(status)
       listeners.add(own)

@@ -168,6 +168,8 @@ export interface Flight {
   request: FlightRequest
   /** A `fetch` for another client. It adds what `request` adds, and sees the failures that the client hides. */
   fetch: typeof fetch
+  /** Names the key that the server gave in place of a temp id. It counts once the handler has delivered. */
+  alias(tempId: Key, key: Key): void
 }
 
 export type BatchWrite<T, TKey> = { id: string; key: TKey; metadata?: unknown } & (
@@ -220,6 +222,22 @@ export type PacedUtils<TInput, TKey> = {
   pacedUpdate: (key: TKey, change: (draft: WritableDeep<TInput>) => void) => Transaction
 }
 
+/** What a row's writes come to. `saving` is not yet stored, and `saved` waits to be sent. */
+export type WriteState = 'saving' | 'saved' | 'sending' | 'failed' | 'synced'
+
+/** Each takes a row's temp id or its key. */
+export type RowUtils<TKey> = {
+  stateOf: (key: TKey) => WriteState
+  subscribeState: (key: TKey, listener: (state: WriteState) => void) => () => void
+  /** The key that a temp id has become, for routes. */
+  currentKey: (key: TKey) => TKey
+  subscribeKey: (key: TKey, listener: (key: TKey) => void) => () => void
+  /** The key that a row first had, for React's `key`. */
+  stableKey: (key: TKey) => TKey
+}
+
+type OwnUtils<TInput, TKey> = PacedUtils<TInput, TKey> & RowUtils<TKey>
+
 type OneWayToSend = { onBatch?: undefined } | { onInsert?: undefined; onUpdate?: undefined; onDelete?: undefined }
 
 type OutputOf<TSchema extends StandardSchemaV1> =
@@ -238,8 +256,8 @@ export type OutboxCollectionOptions<
   TSchema extends StandardSchemaV1,
   TUtils extends UtilsRecord,
   TSingle extends true = never,
-> = Omit<CollectionConfig<T, TKey, TSchema, TUtils & PacedUtils<InputOf<T, TSchema>, TKey>>, 'utils' | 'schema'> & {
-  utils: TUtils & PacedUtils<InputOf<T, TSchema>, TKey>
+> = Omit<CollectionConfig<T, TKey, TSchema, TUtils & OwnUtils<InputOf<T, TSchema>, TKey>>, 'utils' | 'schema'> & {
+  utils: TUtils & OwnUtils<InputOf<T, TSchema>, TKey>
 } & ([TSchema] extends [never] ? { schema?: never } : { schema: TSchema }) &
   ([TSingle] extends [never] ? unknown : { singleResult: true })
 
@@ -292,6 +310,8 @@ export interface Outbox {
   saved(transaction: Transaction<any>): Promise<void>
   /** A `temp_<uuid>` key, for backends that assign ids. */
   tempId(): string
+  /** A temp id for integer keys: negative, safe, and far from any other value. */
+  tempNumber(): number
   subscribe(listener: (status: OutboxStatus) => void): () => void
   /** Corrects a failed Entry, and retries it, in one commit. */
   retry(id: string, correction: Correction): Promise<void>

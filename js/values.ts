@@ -1,4 +1,5 @@
 import { invalid, OutboxError } from './errors.js'
+import { rekey } from './temp-ids.js'
 import type { Row } from './types.js'
 
 const MAX_DEPTH = 200
@@ -77,6 +78,10 @@ export class Copier {
     return this.#copy(value) as T
   }
 
+  #rekey<T>(value: T): T {
+    return this.#keys ? rekey(value, this.#keys) : value
+  }
+
   #where(): string {
     return this.#path.slice(0, 12).join('.')
   }
@@ -108,8 +113,7 @@ export class Copier {
   #fields(row: Row, isRow: boolean): Row {
     const copy: Row = {}
     for (const name of Object.keys(row)) {
-      if (!isRow || !isVirtual(name))
-        setField(copy, (this.#keys?.get(name) ?? name) as string, this.#child(name, row[name]))
+      if (!isRow || !isVirtual(name)) setField(copy, this.#rekey(name), this.#child(name, row[name]))
     }
     return copy
   }
@@ -117,7 +121,7 @@ export class Copier {
   #copy(value: unknown): unknown {
     this.#count(typeof value === 'string' ? value.length : 8)
     if (typeof value === 'function' || typeof value === 'symbol') this.#refuse(value)
-    if (typeof value !== 'object' || value === null) return this.#keys?.get(value) ?? value
+    if (typeof value !== 'object' || value === null) return this.#rekey(value)
     if (BLOB in value && isPlain(value)) {
       this.foundBlob = true
       return (value[BLOB] as () => Blob)()
@@ -174,8 +178,4 @@ export function serverRow(row: object): Row {
     volatile.add(shown)
     return shown
   }
-}
-
-export function isTempId(value: unknown): boolean {
-  return typeof value === 'string' && value.startsWith('temp_')
 }

@@ -10,6 +10,8 @@ type Notices struct {
 	Failed []FailedFlight
 	// Described answers [Tab.Describe].
 	Described []EntryView
+	// Touched are the watched rows whose state may have changed. See [Tab.WatchRow].
+	Touched []RowID
 }
 
 // A FailedFlight names a Flight, and describes its first Entry.
@@ -18,11 +20,13 @@ type FailedFlight struct {
 	Entry  EntryView
 }
 
-func (n *Notices) isEmpty() bool { return !n.Unauthorized && len(n.Failed)+len(n.Described) == 0 }
+func (n *Notices) isEmpty() bool {
+	return !n.Unauthorized && len(n.Failed)+len(n.Described)+len(n.Touched) == 0
+}
 
 func (t *Tab) addNotices(work *dispatch.Output) {
 	n := &t.publisher.out.Notices
-	n.Unauthorized = work.Unauthorized
+	n.Unauthorized, n.Touched = work.Unauthorized, t.listing.Rows.TakeTouched()
 	for _, failed := range work.Failed {
 		n.Failed = append(n.Failed, FailedFlight{failed.Flight, t.listing.Describe(failed.Head)})
 	}

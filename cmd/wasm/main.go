@@ -65,6 +65,12 @@ func main() {
 		return env
 	}
 
+	stateOf := js.FuncOf(func(_ js.Value, args []js.Value) any {
+		if tab := b.Tab(); tab != nil {
+			return string(tab.StateOf(outbox.RowID{Collection: args[0].String(), Key: args[1].String()}))
+		}
+		return nil
+	})
 	host.Call("started", release, js.FuncOf(func(_ js.Value, args []js.Value) any {
 		message := messageOf(args[0], args[1])
 		if message.BeginsWithWrite() {
@@ -74,7 +80,7 @@ func main() {
 			panic(err) // the shim rejects every waiter with the reason
 		}
 		return nil
-	}))
+	}), stateOf)
 	select {}
 }
 

@@ -21,8 +21,8 @@ const (
 	insert       = `["submit",7,false,[1,1,"\"todos\"","a","insert",false,false,true,"",false,false,"",false,false,false,false,10,0,1,"list"]]`
 	action       = `["submit",8,false,[1,0,"\"share\"",true,false,"a\"lane\"",true,false,false,false,10,0,0]]`
 	ingest       = `["ingest",["\"todos\"",true,true,false,false,0,0,1,"\"b\"",true,"3",false,false,1,"after",true],"sourceReady","\"todos\""]`
-	delivery     = `["land",1,[false,1,false,"\"a\"",true,"2",false,false]]`
-	refusal      = `["land",1,[true,"Error","a \"b\"\n\\ é",400,"",0,false,"",false,false,0,0]]`
+	delivery     = `["land",1,[false,1,false,"\"a\"",true,"2",false,false,0]]`
+	refusal      = `["land",1,[true,"Error","a \"b\"\n\\ é",400,"",0,false,"",false,false,0,0,0]]`
 	closing      = `["close",9]`
 	migrated     = `[[false,false,true,0,1,"other"]]`
 )

@@ -18,6 +18,9 @@ func readMending(name string, r *reader) func(*outbox.Tab) {
 		ticket, id := r.ticket(), parseID(r.text())
 		correction := outbox.Correction{Changes: r.value(), Payload: r.value(), InPayload: r.int(), Mentions: r.mentions()}
 		return func(t *outbox.Tab) { t.Correct(ticket, id, correction) }
+	case "watchRow":
+		row, on := outbox.RowID{Collection: r.text(), Key: r.text()}, r.bool()
+		return func(t *outbox.Tab) { t.WatchRow(row, on) }
 	case "undo":
 		ticket, transaction := r.ticket(), r.ticket()
 		return func(t *outbox.Tab) { t.Undo(ticket, transaction) }

@@ -11,5 +11,6 @@ func (w *writer) notices(n *outbox.Notices) {
 			w.object("entry", func() { w.entry(&n.Failed[i].Entry) })
 		})
 	})
+	w.list("touched", len(n.Touched), func(i int) { w.object("", func() { w.rowID(n.Touched[i]) }) })
 	w.list("described", len(n.Described), func(i int) { w.object("", func() { w.entry(&n.Described[i]) }) })
 }

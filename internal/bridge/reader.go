@@ -211,6 +211,9 @@ func (r *reader) reply() outbox.Reply {
 	for i := range reply.Results {
 		reply.Results[i] = outbox.Result{Problem: r.problem(), StoredRow: r.storedRow()}
 	}
+	for range r.count() {
+		reply.Aliases = append(reply.Aliases, outbox.Alias{Old: r.key(), New: r.key()})
+	}
 	return reply
 }
 

@@ -254,6 +254,7 @@ func encodeUpdate(session uint64, u *outbox.Update) Message {
 		w.open("", '[')
 		w.string("", u.Aliases[i].Old)
 		w.string("", u.Aliases[i].New)
+		w.string("", u.Aliases[i].Collection)
 		w.close(']')
 	})
 	w.bool("wiped", u.Wiped)

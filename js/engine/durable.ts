@@ -16,23 +16,15 @@ import { QueryCaches } from '../tanstack/caches.js'
 import { Checker } from '../tanstack/checks.js'
 import { mutationHandlers, routeOf } from '../tanstack/collection.js'
 import { EntryList } from '../tanstack/entries.js'
+import type { RowStates } from '../tanstack/row-states.js'
 import { Submitter, type Target } from '../tanstack/submit.js'
 import type { CollectionHandlers, Correction, Key, OutboxOptions, OutboxStatus, Row } from '../types.js'
 import { Copier, markBlobs } from '../values.js'
 import { Corrections } from './corrections.js'
 import { Engine, type EngineListener } from './engine.js'
 import { Flights } from './flights.js'
-import {
-  type Answer,
-  type Check,
-  type Command,
-  decode,
-  encode,
-  Message,
-  readError,
-  revive,
-  type Update,
-} from './protocol.js'
+import { type Answer, type Check, type Command, encode, Message, readError, revive, type Update } from './protocol.js'
+import { statesOf, updateStates } from './states.js'
 
 export const IDLE: OutboxStatus = Object.freeze({
   ready: false,
@@ -69,7 +61,7 @@ export class Durable implements Owner, EngineListener {
   #corrections: Corrections
   #attachments = new Map<string, Attachment>()
   #checkers = new Map<string, Checker>()
-  #aliases = new Map<unknown, Key>()
+  #states: RowStates
   #notify: () => void
   #unsubscribe: (() => void) | undefined
   #closing: Promise<void> | undefined
@@ -81,7 +73,8 @@ export class Durable implements Owner, EngineListener {
     this.#notify = notify
     this.engine = new Engine(options, this)
     this.#flights = new Flights(this.engine, options)
-    this.#submitter = new Submitter(this.engine)
+    this.#states = statesOf(this.engine, () => this.position > 0)
+    this.#submitter = new Submitter(this.engine, this.#states)
     this.#corrections = new Corrections(this.engine, this.#flights)
     this.entries = new EntryList((on) => {
       this.engine.command('watch').put(on)
@@ -199,10 +192,7 @@ export class Durable implements Owner, EngineListener {
     for (const request of update.requests ?? []) {
       if (isCurrent() && !this.engine.closed) this.#flights.fly(request, values, this.#user)
     }
-    for (const [old, key] of update.aliases ?? []) {
-      if (key) this.#aliases.set(decode(old), decode(key))
-      else this.#aliases.delete(decode(old))
-    }
+    if (isCurrent()) updateStates(this.#states, update)
     for (const name of update.stopped ?? []) if (isCurrent()) this.#attachments.get(name)?.stop()
     for (const change of update.collections ?? []) {
       if (isCurrent()) guarded(() => this.#attachments.get(change.collection)?.update(change, values, positionBefore))
@@ -281,7 +271,7 @@ export class Durable implements Owner, EngineListener {
       this.#warned ||= !!route.pacing
       return collection.update(key, change)
     }
-    return withUtils(options, pacedUpdate, (startSync) => {
+    return withUtils(options, { pacedUpdate, ...this.#states.utilsOf(source.id) }, (startSync) => {
       const attach = (): Attachment | undefined => {
         // startSync does nothing for a collection that has been cleaned up.
         if (collection) collection.startSyncImmediate()
@@ -294,7 +284,8 @@ export class Durable implements Owner, EngineListener {
 
   /** Lets a component that still holds a temp id write to its row. */
   #followAliases(collection: AnyCollection): void {
-    const follow = (key: unknown): unknown => (Array.isArray(key) ? key.map(follow) : (this.#aliases.get(key) ?? key))
+    const follow = (key: unknown): unknown =>
+      Array.isArray(key) ? key.map(follow) : this.#states.aliases.current(key as Key)
     for (const method of ['insert', 'update', 'delete'] as const) {
       const write = collection[method].bind(collection) as (...args: unknown[]) => Transaction
       collection[method] = (first: unknown, ...rest: unknown[]) => {
@@ -376,12 +367,12 @@ export class Durable implements Owner, EngineListener {
     this.caches.changeHands()
     this.position = 0
     this.#status = IDLE
-    this.#aliases.clear()
     for (const checker of this.#checkers.values()) checker.forget()
     this.#awaitReady()
     this.engine.command('open').put(...this.#openFields(++this.#session, user))
     this.#flights.abort()
     this.#flights.announceAll()
+    this.#states.restart()
     for (const attachment of this.#attachments.values()) attachment.clear()
     for (const attachment of this.#attachments.values()) attachment.attach()
     this.entries.restart()

@@ -1,9 +1,9 @@
 import { guarded, OutboxError } from '../errors.js'
-import type { OutboxOptions, RemoteStore } from '../types.js'
+import type { Key, OutboxOptions, RemoteStore, WriteState } from '../types.js'
 import { gather, same } from './gather.js'
-import { load, type Send } from './load.js'
+import { type Core, load } from './load.js'
 import { migrate } from './migrate.js'
-import { type Command, Message, readError, type Update } from './protocol.js'
+import { type Command, encode, Message, readError, type Update } from './protocol.js'
 
 export interface Waiter {
   /** How many Entries a submit makes. */
@@ -35,7 +35,7 @@ export class Engine {
   /** How many of those each ticket stands for. */
   #unsavedBy = new Map<number, number>()
   #opened = false
-  #send: Send | undefined
+  #core: Core | undefined
   #queue = new Message()
   #updates: [string, unknown[]][] = []
   #waiters = new Map<number, Waiter>()
@@ -58,8 +58,8 @@ export class Engine {
       crashed: (error) => this.fail(error),
       isWanted: () => !this.closed,
     })
-      .then((send) => {
-        this.#send = send
+      .then((core) => {
+        this.#core = core
         this.flush()
       })
       .catch((cause) =>
@@ -73,7 +73,7 @@ export class Engine {
   }
 
   get running(): boolean {
-    return !!this.#send && this.#opened && !this.failure
+    return !!this.#core && this.#opened && !this.failure
   }
 
   /** Puts the command that opens the first Tab ahead of those that have waited for it. */
@@ -95,6 +95,11 @@ export class Engine {
     if (this.failure) waiter.reject(this.failure)
     else this.#wait(++this.#tickets, waiter)
     return this.command(name).put(this.#tickets)
+  }
+
+  /** What a row's stored Entries come to, as of the last Update. */
+  stateOf(collection: string, key: Key): WriteState {
+    return (this.running && this.#core?.stateOf(encode(collection), encode(key))) || 'synced'
   }
 
   /** The ticket of the latest call. */
@@ -128,7 +133,7 @@ export class Engine {
     const message = this.#queue
     if (!message.fields.length || !this.running) return
     this.#queue = new Message()
-    this.#send?.(message.text, message.values)
+    this.#core?.send(message.text, message.values)
   }
 
   fail(error: OutboxError): void {

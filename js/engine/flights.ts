@@ -98,7 +98,7 @@ export class Flights {
     const shared = writes[1] ? undefined : metadata
     const call = { id, attempt, user, signal, metadata: shared, refused, numbered, classify, session: this.session }
     const route = this.routes.get(collection) as Route
-    const { failed, results } = action
+    const { failed, results, aliases } = action
       ? await sendAction((this.actions.get(action) as ActionOptions).mutationFn, payload, this.#targetsOf(rows), call)
       : await sendWrites(route, writes, call)
     if (signal.aborted) return
@@ -110,6 +110,7 @@ export class Flights {
         .problem(result.failed?.problem)
         .storedRow(result.key, result.row, versionOf(route, result.row), result.partial)
     }
+    reply.put(aliases.size, ...[...aliases].flat())
     this.#air.delete(number)
     this.#engine.command('land').put(number).append(reply)
   }

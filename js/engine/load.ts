@@ -1,8 +1,13 @@
 import { closed, OutboxError } from '../errors.js'
-import type { OutboxOptions } from '../types.js'
+import type { OutboxOptions, WriteState } from '../types.js'
 import { runGo } from './glue.js'
 
-export type Send = (text: string, values: unknown[]) => void
+/** The ways to call Go. */
+export interface Core {
+  send(text: string, values: unknown[]): void
+  /** Takes a collection's id and a key, as JSON text. */
+  stateOf(collection: string, key: string): WriteState | null
+}
 
 export interface LoadEvents {
   /** The download broke, and will be tried again. */
@@ -108,26 +113,26 @@ function crashOf(cause: unknown): OutboxError {
   return failure(`The Outbox crashed (${cause}). Saved writes are still stored: reload the page.`, cause)
 }
 
-/** Starts an instance of the wasm with the host's methods, and returns the way to call it. */
-export async function load(option: OutboxOptions['wasm'], host: object, events: LoadEvents): Promise<Send> {
+/** Starts an instance of the wasm with the host's methods, and returns the ways to call it. */
+export async function load(option: OutboxOptions['wasm'], host: object, events: LoadEvents): Promise<Core> {
   if (!globalThis.WebAssembly) {
     throw new OutboxError('unsupported', 'WebAssembly is off. Turn it on, or set enabled: false.')
   }
   const module = await compile(option, events)
-  let send: Send | undefined
-  const started = (release: string, receive: Send): void => {
-    if (release === RELEASE) send = receive
+  let core: Core | undefined
+  const started = (release: string, send: Core['send'], stateOf: Core['stateOf']): void => {
+    if (release === RELEASE) core = { send, stateOf }
   }
   let death: unknown
   await runGo(module, { outboxHost: { ...host, started } }, (cause) => {
     death = cause
-    if (send) events.crashed(crashOf(cause))
+    if (core) events.crashed(crashOf(cause))
   })
-  if (!send && isOutOfMemory(death)) throw outOfMemory(death)
-  if (!send) {
+  if (!core && isOutOfMemory(death)) throw outOfMemory(death)
+  if (!core) {
     throw failure(
       `The wasm is not of this release (${RELEASE}). Serve this package's outbox.wasm, and clear stale caches.`,
     )
   }
-  return send
+  return core
 }

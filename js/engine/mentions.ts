@@ -1,6 +1,8 @@
 // Finds the values in a write that could be another row's key. Go orders writes by them.
+
+import { isTempId, tempIdsIn } from '../temp-ids.js'
 import type { Key, Row } from '../types.js'
-import { isTempId, isVirtual, walk } from '../values.js'
+import { isVirtual, walk } from '../values.js'
 
 /** Go hashes only the start of a long key. */
 const KEY_START = 256
@@ -12,12 +14,17 @@ export class Mentions {
   add = (value: unknown): void => {
     if (typeof value === 'string') this.keys.add(value.slice(0, KEY_START))
     else if (typeof value === 'number') this.keys.add(value)
+    for (const inside of tempIdsIn(value)) this.keys.add(inside)
   }
 
-  /** Adds all that lies in a row's fields. A field's own name counts only if it is a temp id. */
+  #addTempIds = (value: unknown): void => {
+    if (isTempId(value) || tempIdsIn(value).length) this.add(value)
+  }
+
+  /** Adds all that lies in a row's fields. A field's own name counts only if it holds a temp id. */
   addRow(row: Row | undefined): void {
     for (const name in row) {
-      if (isTempId(name)) this.add(name)
+      this.#addTempIds(name)
       if (!isVirtual(name)) this.#addWithin(row[name])
     }
   }
@@ -52,10 +59,7 @@ export class Mentions {
 
   /** Adds only the temp ids in metadata, which must wait for their keys. Nothing else in it orders a write. */
   addMetadata(metadata: unknown): void {
-    if (metadata === undefined) return
-    walk(metadata, (leaf) => {
-      if (isTempId(leaf)) this.add(leaf)
-    })
+    if (metadata !== undefined) walk(metadata, this.#addTempIds)
   }
 
   #addWithin(value: unknown): void {

@@ -4,4 +4,6 @@ export interface Notices {
   /** Each entry is an OutboxEntry, once it is revived. */
   failed?: { flight: string; entry: object }[]
   described?: object[]
+  /** Watched rows whose state may have changed, as JSON text. */
+  touched?: { collection: string; key: string }[]
 }

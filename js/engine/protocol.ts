@@ -30,6 +30,7 @@ export type Command =
   | 'describe'
   | 'correct'
   | 'undo'
+  | 'watchRow'
 
 /**
  * Go holds names and keys as JSON text, which keeps any string whole and 1 apart from "1".
@@ -190,8 +191,8 @@ export interface Update extends Notices {
   requests?: RequestUpdate[]
   /** Each is a Check, once it is revived. */
   checks?: object[]
-  /** A temp id and the server's key, or '' once it is forgotten. */
-  aliases?: [string, string][]
+  /** A temp id, the server's key or '' once it is forgotten, and the collection if that is known. */
+  aliases?: [string, string, string][]
   wiped: boolean
   stopped?: string[]
   collections?: CollectionUpdate[]

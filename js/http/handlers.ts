@@ -1,5 +1,7 @@
 // Calls the app's handlers. The Outbox does so in the same way whether it is enabled or not.
 
+import { invalid } from '../errors.js'
+import { isTempId } from '../temp-ids.js'
 import type { BatchWrite, CollectionHandlers, Flight, Key, Op, OutboxOptions, Row } from '../types.js'
 import { isPlain, serverRow } from '../values.js'
 import { createFetch } from './fetch.js'
@@ -33,6 +35,8 @@ export interface Result extends Outcome {
 export interface Sent {
   failed?: Failed
   results: Result[]
+  /** The keys that the handler has named, by temp id. */
+  aliases: Map<Key, Key>
 }
 
 export const HANDLER: Record<Op, 'onInsert' | 'onUpdate' | 'onDelete'> = {
@@ -41,7 +45,7 @@ export const HANDLER: Record<Op, 'onInsert' | 'onUpdate' | 'onDelete'> = {
   delete: 'onDelete',
 }
 
-function begin(call: Call, writes: Write[] = []): { flight: Flight; judge: Judge } {
+function begin(call: Call, writes: Write[] = []): { flight: Flight; judge: Judge; aliases: Map<Key, Key> } {
   const { id, attempt, user, signal, metadata, classify } = call
   const removed = writes.flatMap(({ changes = {} }) =>
     Object.keys(changes).filter((name) => changes[name] === undefined),
@@ -49,7 +53,15 @@ function begin(call: Call, writes: Write[] = []): { flight: Flight; judge: Judge
   const traffic = new Traffic(call)
   const request = createRequest(traffic, removed)
   const fetch = createFetch(traffic)
-  return { flight: { id, attempt, user, signal, metadata, request, fetch }, judge: new Judge(traffic, classify) }
+  const aliases = new Map<Key, Key>()
+  const alias = (tempId: Key, key: Key): void => {
+    if (!isTempId(tempId)) throw invalid(`flight.alias was given ${tempId}, which is no temp id.`)
+    if (typeof key !== 'string' && !Number.isFinite(key))
+      throw invalid(`flight.alias was given ${key} as the key of ${tempId}.`)
+    aliases.set(tempId, key)
+  }
+  const flight = { id, attempt, user, signal, metadata, request, fetch, alias }
+  return { flight, judge: new Judge(traffic, classify), aliases }
 }
 
 function targetOf({ getKey }: Route, { op, key, row, original, changes }: Write): Target {
@@ -63,19 +75,19 @@ function resultOf(target: Target, { failed, row }: Outcome): Result {
 }
 
 export async function sendWrites(route: Route, writes: Write[], call: Call): Promise<Sent> {
-  const { flight, judge } = begin(call, writes)
+  const { flight, judge, aliases } = begin(call, writes)
   const targets = writes.map((write) => targetOf(route, write))
   if (route.onBatch) {
     const outcome = await judge.batch(() => route.onBatch?.(writes, flight), targets)
-    if (!Array.isArray(outcome)) return { failed: outcome.failed, results: [] }
-    return { results: outcome.map((item, at) => resultOf(targets[at] as Target, item)) }
+    if (!Array.isArray(outcome)) return { failed: outcome.failed, results: [], aliases }
+    return { results: outcome.map((item, at) => resultOf(targets[at] as Target, item)), aliases }
   }
   const { id: _, op, ...write } = writes[0] as Write
   const handler = route[HANDLER[op]] as (write: object) => unknown
   const outcome = await judge.single(() => handler({ ...write, ...flight }), targets)
   return outcome.failed
-    ? { failed: outcome.failed, results: [] }
-    : { results: [resultOf(targets[0] as Target, outcome)] }
+    ? { failed: outcome.failed, results: [], aliases }
+    : { results: [resultOf(targets[0] as Target, outcome)], aliases }
 }
 
 /** A reply that has a key and repeats the payload is what the action made, whatever its other fields. */
@@ -88,10 +100,10 @@ function actionTargets(rows: Target[], payload: unknown): Target[] {
 }
 
 export async function sendAction(handler: ActionHandler, payload: unknown, rows: Target[], call: Call): Promise<Sent> {
-  const { flight, judge } = begin(call)
+  const { flight, judge, aliases } = begin(call)
   const { failed, row } = await judge.action(() => handler(payload as never, flight), actionTargets(rows, payload))
   const inserting = rows.find(({ inserted }) => inserted)
-  return { failed, results: row && inserting ? [{ key: insertedKey(inserting, row) }] : [] }
+  return { failed, results: row && inserting ? [{ key: insertedKey(inserting, row) }] : [], aliases }
 }
 
 /** A row's stamp, if it has one. A partial row may lack what rowVersion reads. */

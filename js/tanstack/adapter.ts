@@ -9,7 +9,7 @@ import {
   withCollectionSyncConfigFactory,
 } from '@tanstack/db'
 import { guarded } from '../errors.js'
-import type { Key, Row } from '../types.js'
+import type { Key, PacedUtils, Row, RowUtils } from '../types.js'
 import { isPlain, withoutVirtual } from '../values.js'
 
 export type AnyCollection = Collection<Row, Key>
@@ -70,15 +70,15 @@ export function ownOptions(source: Config): Config {
 }
 
 /**
- * Returns options whose utils are the source's, with getters intact, and `pacedUpdate`.
+ * Returns options whose utils are the source's, with getters intact, and the Outbox's own.
  * `made` is told of a collection made from them, with the way to start its sync.
  */
 export function withUtils(
   options: Config,
-  pacedUpdate: (key: Key, change: (draft: Row) => void) => Transaction,
+  added: PacedUtils<Row, Key> & RowUtils<Key>,
   made?: (startSync: () => void) => void,
 ): Config {
-  const utils = Object.assign(Object.create(options.utils ?? null), { pacedUpdate })
+  const utils = Object.assign(Object.create(options.utils ?? null), added)
   // TanStack gives each collection its own copy of utils, and a way to start its sync.
   const sync = withCollectionSyncConfigFactory({ ...options.sync }, (config, own, startSync) => {
     made?.(startSync)

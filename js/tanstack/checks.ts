@@ -2,8 +2,9 @@
 // that began after it asked, and that covers the row, is evidence.
 import { and, eq, IR, inArray, type LoadSubsetOptions } from '@tanstack/db'
 import type { Answer, Check } from '../engine/protocol.js'
+import { isTempId } from '../temp-ids.js'
 import type { Key, Row } from '../types.js'
-import { isPlain, isTempId } from '../values.js'
+import { isPlain } from '../values.js'
 import { type Config, ignore, isQuery, type QueryUtils } from './adapter.js'
 import type { Attachment } from './attachment.js'
 import { hasFields, lastingFields } from './fields.js'

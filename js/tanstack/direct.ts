@@ -15,12 +15,14 @@ import {
 import { reportFailure } from '../http/on-error.js'
 import type { Failed } from '../http/problem.js'
 import { Session } from '../http/session.js'
+import { isTempId, rekey } from '../temp-ids.js'
 import type { CollectionHandlers, Key, OutboxEntry, OutboxOptions, OutboxStatus, Row } from '../types.js'
 import { withoutVirtual } from '../values.js'
 import { type ActionOptions, createAction } from './actions.js'
 import { type Config, ignore, isQuery, type SyncParams, withUtils } from './adapter.js'
 import { mutationHandlers, routeOf } from './collection.js'
 import { EntryList } from './entries.js'
+import { RowStates } from './row-states.js'
 import { publish } from './screen.js'
 import { writeToQuery } from './source.js'
 import { metadataOf, targetOf } from './submit.js'
@@ -59,6 +61,7 @@ export class Direct {
   #user: OutboxOptions['user']
   #options: OutboxOptions
   #session: Session
+  #states = new RowStates({ stateOf: () => 'synced', watch: ignore }, 'sending')
   #targets = new WeakMap<object, Target>()
   #running = new Set<Promise<unknown>>()
 
@@ -105,7 +108,8 @@ export class Direct {
       ...mutationHandlers(route, (transaction) => this.persist(transaction)),
       sync: { ...source.sync, sync },
     }
-    return withUtils(options, (...edit) => (paced ?? update)(edit))
+    const pacedUpdate = (...edit: Parameters<typeof update>[0]): Transaction => (paced ?? update)(edit)
+    return withUtils(options, { pacedUpdate, ...this.#states.utilsOf(source.id) })
   }
 
   #call(id: string, user: string | null, metadata?: unknown): Call {
@@ -127,8 +131,12 @@ export class Direct {
     reportFailure(this.#options, failed, { ...write, ...state, error })
   }
 
-  #track<T>(work: Promise<T>): Promise<T> {
-    const done: Promise<unknown> = work.catch(ignore).then(() => this.#running.delete(done))
+  #track<T>({ mutations }: Transaction, work: Promise<T>): Promise<T> {
+    const release = this.#states.hold(mutations)
+    const done: Promise<unknown> = work.catch(ignore).then(() => {
+      release()
+      this.#running.delete(done)
+    })
     this.#running.add(done)
     return work
   }
@@ -137,14 +145,14 @@ export class Direct {
     const send = async (payload: unknown, { mutations }: Transaction): Promise<void> => {
       const call = this.#call(safeRandomUUID(), await this.#user)
       const rows = mutations.map(({ key, collection }) => ({ key, getKey: collection.config.getKey }))
-      const { failed } = await renewing(call, () => sendAction(options.mutationFn, payload, rows, call))
+      const { failed, aliases } = await renewing(call, () => sendAction(options.mutationFn, payload, rows, call))
       if (failed) {
         this.#report(failed, { id: call.id, action: options.name, payload })
         throw rejected(failed)
       }
-      for (const [target, effects] of this.#group(mutations)) await land(target, effects, [])
+      for (const [target, effects] of this.#group(mutations)) await this.#land(target, effects, [], aliases)
     }
-    return createAction(options, (payload) => (transaction) => this.#track(send(payload, transaction)))
+    return createAction(options, (payload) => (transaction) => this.#track(transaction, send(payload, transaction)))
   }
 
   /** Splits mutations into runs that go to the same collection. */
@@ -159,7 +167,7 @@ export class Direct {
   }
 
   persist(transaction: Transaction): Promise<unknown> {
-    return this.#track(this.#send(transaction))
+    return this.#track(transaction, this.#send(transaction))
   }
 
   async #send(transaction: Transaction): Promise<void> {
@@ -169,21 +177,37 @@ export class Direct {
       const { route } = target
       const size = route.onBatch ? (route.batchSize ?? 100) : 1
       const results: Result[] = []
+      const aliases = new Map<Key, Key>()
       for (let at = 0; at < mutations.length; at += size) {
         const writes = mutations.slice(at, at + size).map(writeOf)
         const first = writes[0] as Write
         if (!route.onBatch && !route[HANDLER[first.op]]) throw invalid(`The collection has no ${HANDLER[first.op]}.`)
         const id = route.onBatch ? safeRandomUUID() : first.id
         const metadata = writes[1] ? shared : (first.metadata ?? shared)
-        const ended = await deliver(target, writes, this.#call(id, user, metadata))
+        const ended = await deliver(target, writes, this.#call(id, user, metadata), aliases)
         for (const [index, { failed }] of ended.entries()) {
           if (failed) this.#report(failed, { ...(writes[index] as Write), collection: target.params.collection.id })
         }
         results.push(...ended)
       }
-      await land(target, mutations, results)
+      await this.#land(target, mutations, results, aliases)
       for (const { failed } of results) if (failed) throw rejected(failed)
     }
+  }
+
+  /** Lands writes under the keys that their handlers have returned or named. */
+  #land(target: Target, mutations: PendingMutation[], results: Result[], aliases: Map<Key, Key>): Promise<void> {
+    const keyed = mutations.map(({ type, key, modified, collection }, at): Result => {
+      const result = results[at] ?? {}
+      const given = result.key ?? aliases.get(key)
+      if (result.failed || type !== 'insert' || given === undefined || !isTempId(key)) return result
+      this.#states.aliases.add(key, given, collection.id)
+      if (result.row) return result
+      const fields = Object.entries(withoutVirtual(modified)).map(([name, value]) => [name, rekey(value, aliases)])
+      return { key: given, row: Object.fromEntries(fields), partial: true }
+    })
+    this.#states.followAliases()
+    return land(target, mutations, keyed)
   }
 
   async saved(transaction: Transaction): Promise<void> {
@@ -216,11 +240,20 @@ async function renewing({ session }: Call, send: () => Promise<Sent>): Promise<S
   return isUnauthorized && (await session.renew()) ? send() : sent
 }
 
-/** Sends writes. A delete's 404 that may be a proxy's counts as delivered only if the source drops the row. */
-async function deliver({ route, utils, dropped }: Target, writes: Write[], call: Call): Promise<Result[]> {
+/**
+ * Sends writes, and adds the handler's aliases to `named`.
+ * A delete's 404 that may be a proxy's counts as delivered only if the source drops the row.
+ */
+async function deliver(
+  { route, utils, dropped }: Target,
+  writes: Write[],
+  call: Call,
+  named: Map<Key, Key>,
+): Promise<Result[]> {
   const deletes = writes.filter(({ op }) => op === 'delete')
   for (const { key } of deletes) dropped.set(key, false)
-  const { failed, results } = await renewing(call, () => sendWrites(route, writes, call))
+  const { failed, results, aliases } = await renewing(call, () => sendWrites(route, writes, call))
+  for (const [tempId, key] of aliases) named.set(tempId, key)
   const resultAt = (at: number): Result => results[at] ?? { failed }
   const doubtful = writes.map(({ op }, at) => op === 'delete' && resultAt(at).failed?.problem.status === 404)
   if (doubtful.includes(true)) await refetch(utils)

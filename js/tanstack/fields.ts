@@ -1,5 +1,6 @@
+import { isTempId, tempIdsIn } from '../temp-ids.js'
 import type { Row } from '../types.js'
-import { isTempId, walk } from '../values.js'
+import { walk } from '../values.js'
 
 /** The fields of an inserted row that a server stores as they are: those that are set, and hold no temp id. */
 export function lastingFields(row: Row = {}): Row {
@@ -9,7 +10,7 @@ export function lastingFields(row: Row = {}): Row {
 function holdsTempId(value: unknown): boolean {
   let holds = false
   walk(value, (leaf) => {
-    holds ||= isTempId(leaf)
+    holds ||= isTempId(leaf) || tempIdsIn(leaf).length > 0
   })
   return holds
 }

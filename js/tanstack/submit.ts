@@ -8,6 +8,7 @@ import type { Key, Row } from '../types.js'
 import { Copier, serverRow } from '../values.js'
 import { handOff } from './adapter.js'
 import type { Attachment } from './attachment.js'
+import type { RowStates } from './row-states.js'
 import type { Screen } from './screen.js'
 
 /** A wrapped collection, as a write to it sees it. */
@@ -53,6 +54,7 @@ export class Submitter {
   /** By which Go knows each transaction. */
   readonly tickets: WeakMap<object, number> = new WeakMap()
   #engine: Engine
+  #states: RowStates
   #depth = 0
   #nested: [Transaction, () => void][] = []
   #tracked: Transaction[] = []
@@ -60,8 +62,9 @@ export class Submitter {
   /** True once a transaction is saved; until then, who is waiting for that. */
   #saving = new WeakMap<object, true | (() => void)[]>()
 
-  constructor(engine: Engine) {
+  constructor(engine: Engine, states: RowStates) {
     this.#engine = engine
+    this.#states = states
   }
 
   saved(transaction: Transaction): Promise<void> {
@@ -180,13 +183,19 @@ export class Submitter {
   /** Apart from `submit`, whose variables these closures would keep alive for as long as the write waits. */
   #ask(transaction: Transaction, drafts: Message, writes: number): Promise<unknown> {
     let waiter!: Waiter
+    const release = this.#states.hold(transaction.mutations)
     const saved = (): void => {
+      release()
       const waiting = this.#saving.get(transaction)
       this.#saving.set(transaction, true)
       if (waiting !== true) for (const tell of waiting ?? []) tell()
     }
     const gone = new Promise((resolve, reject) => {
-      waiter = { writes, saved, resolve, reject }
+      const refuse = (error: unknown): void => {
+        release()
+        reject(error)
+      }
+      waiter = { writes, saved, resolve, reject: refuse }
     })
     this.#engine.call('submit', waiter).put(!this.#engine.updating).append(drafts)
     this.tickets.set(transaction, this.#engine.lastTicket)

@@ -59,6 +59,8 @@ type Reply struct {
 	Problem *model.Problem
 	// Results is empty, or has one for each Flight.
 	Results []Result
+	// Aliases are the keys that the handler has named for temp ids. They count if it has delivered.
+	Aliases []model.Alias
 	// Txid, if set, is JSON text by which a source can tell that it has the writes.
 	Txid string
 }

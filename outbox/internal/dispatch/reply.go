@@ -9,6 +9,7 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/call"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/judge"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/mend"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/timer"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
@@ -255,6 +256,9 @@ func (d *Drainer) settle(r *request, judgements []judge.Judgement) {
 		d.unauthorized(r.number)
 	}
 	op.Paused, op.Unreached = d.breaker.IsOpen(), held > 0 && !serverAnswered
+	if rename := mend.RenameBefore(op, r.reply.Aliases); rename != nil {
+		d.backlog = append(d.backlog, backlogged{op: rename}) // as no work, it shares the Settle's commit
+	}
 	d.backlog = append(d.backlog, backlogged{op, r.flights, work, failing})
 }
 

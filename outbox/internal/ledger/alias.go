@@ -45,9 +45,7 @@ func (l *Ledger) Follow(e *Entry) (moved bool) {
 	e.Edited.Row = rekey(e.Edited.Row)
 	e.Rewrite(func(write *model.Write) {
 		write.Value = rekey(write.Value)
-		if alias, found := a.Of(write.Key); found {
-			write.Key = alias.New
-		}
+		write.Key = model.Rekey(write.Key, used)
 	})
 	return true
 }
@@ -93,6 +91,23 @@ func (l *Ledger) rename(renamings []renaming) {
 	}
 	if aliases != nil {
 		l.emit(Event{Kind: EventAliased, Aliases: append(aliases, l.aliases.Trim()...)})
+	}
+}
+
+// Alias gives a temp id the key that a handler has named, unless it has one, or its insert is yet to be delivered.
+func (l *Ledger) Alias(tempID, key string, isDelivered func(*Entry) bool) {
+	row := model.RowID{Key: tempID}
+	if k := l.keyless.Of(tempID); k != nil {
+		row = k.RowID
+	}
+	if insert := l.index.Last(slot.Insert(model.MentionOf(tempID))); insert.Entry != nil {
+		if !isDelivered(insert.Entry) {
+			return
+		}
+		row = insert.Entry.Writes[insert.Write].RowID
+	}
+	if _, known := l.aliases.Of(tempID); !known && model.IsTemp(tempID) && key != tempID {
+		l.rename([]renaming{{row, key}})
 	}
 }
 

@@ -121,6 +121,7 @@ func (l *Ledger) failedInsertBehind(e *Entry, basis uint64) *Entry {
 func failedSlots(e *Entry, visit func(queues.Slot, *Entry, int)) {
 	visit(slot.Group(e.Group), e, 0)
 	for i, write := range e.Writes {
+		visit(slot.Failed(write.RowID), e, i)
 		if e.KeepFailed {
 			visit(slot.Kept(write.RowID), e, i)
 		}

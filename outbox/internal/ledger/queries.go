@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/queues"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/slot"
 )
 
@@ -54,6 +55,9 @@ func (l *Ledger) ShownWrites(row model.RowID, order uint64, visit func(*model.Wr
 	}
 	return last
 }
+
+// First returns the first Entry in a queue, or nil.
+func (l *Ledger) First(s queues.Slot) *Entry { return l.index.First(s) }
 
 // LaneName is the same for all Entries of a Lane.
 func LaneName(e *Entry) uint64 { return uint64(slot.Lane(e)) }

@@ -1,2 +1,2 @@
-// Package listing describes the Entries to the app, with the reason why each waits.
+// Package listing describes the Entries to the app, with the reason why each waits, and sums them up by row.
 package listing

@@ -17,6 +17,7 @@ type Listing struct {
 	Version uint64 // the tab's data version
 	// CanSend tells whether this tab or the leader has an Entry's handler.
 	CanSend func(*ledger.Entry) bool
+	Rows    WatchedRows
 
 	on, listed bool
 	situation  Situation
@@ -52,6 +53,7 @@ func (li *Listing) ListAll() {
 
 // Relist has an Entry described again, or reported as gone.
 func (li *Listing) Relist(e *ledger.Entry) {
+	li.Rows.touch(e.Writes)
 	if li.on && !li.isStale[e] {
 		li.isStale[e] = true
 		li.stale = append(li.stale, e)
@@ -60,6 +62,10 @@ func (li *Listing) Relist(e *ledger.Entry) {
 
 // Observe follows the ledger.
 func (li *Listing) Observe(ev *ledger.Event) {
+	if ev.Entry != nil {
+		li.Rows.touch(ev.Before)
+		li.Rows.touch(ev.Entry.Writes)
+	}
 	if !li.on {
 		return
 	}

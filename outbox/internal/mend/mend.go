@@ -15,6 +15,8 @@ func NewOperation(kind int) ledger.Operation {
 		return &Correct{}
 	case wire.KindUndo:
 		return &Undo{}
+	case wire.KindRename:
+		return &Rename{}
 	}
 	return nil
 }
@@ -22,3 +24,4 @@ func NewOperation(kind int) ledger.Operation {
 func (*Migrate) Kind() int { return wire.KindMigrate }
 func (*Correct) Kind() int { return wire.KindCorrect }
 func (*Undo) Kind() int    { return wire.KindUndo }
+func (*Rename) Kind() int  { return wire.KindRename }

@@ -73,9 +73,6 @@ func Hash(sum uint64, text string) uint64 {
 	return sum
 }
 
-// IsTemp tells whether a key is a temp id, which stands in until the server gives the real one.
-func IsTemp(key string) bool { return strings.HasPrefix(key, `"temp_`) }
-
 // chanceDigits is the length up to which a number, a time in milliseconds too, may equal a key by chance.
 const chanceDigits = 14
 

@@ -34,6 +34,9 @@ func Barrier(s queues.Slot) queues.Slot { return s ^ 0x165667b19e3779f9 }
 // FailedEdit holds a row's failed updates and deletes.
 func FailedEdit(row model.RowID) queues.Slot { return Row(row) ^ 0x27d4eb2f165667c5 }
 
+// Failed holds every failed Entry that writes to a row.
+func Failed(row model.RowID) queues.Slot { return Row(row) ^ 0xd6e8feb86659fd93 }
+
 // Kept holds a row's failed writes that stay on screen.
 func Kept(row model.RowID) queues.Slot { return Row(row) ^ 0x85ebca77c2b2ae63 }
 

@@ -123,6 +123,7 @@ const (
 	KindWipe
 	KindCorrect
 	KindUndo
+	KindRename
 )
 
 // A DecodedRecord is a Record, unpacked.

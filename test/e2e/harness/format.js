@@ -80,6 +80,7 @@ const OPERATIONS = {
   30: uint,
   31: all(id, value, value, list(bytes(8)), uint),
   32: list(id),
+  33: all(list(id), list(json, json)),
 }
 
 function operation(record) {
