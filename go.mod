@@ -1,12 +1,12 @@
 module github.com/wasm-outbox/wasm-outbox
 
-go 1.26.8
+go 1.27.0
 
 require (
 	github.com/google/uuid v1.6.0
 	github.com/hack-pad/go-indexeddb v0.3.2
 	honnef.co/go/js/dom/v2 v2.0.0-20250304181735-b5e52f05e89d
-	modernc.org/sqlite v1.63.0
+	modernc.org/sqlite v1.64.0
 )
 
 require (

@@ -89,7 +89,7 @@ func (s suite) keepsRecords() {
 		{Head: []byte{0, 255, 0}},
 		{Head: []byte("text"), Values: []outbox.Value{"", "\x00", "é😀", `'; --"`}},
 		{Head: large, Values: slices.Repeat([]outbox.Value{"row"}, 2000)},
-		{Head: []byte("placed"), Address: outbox.Address{Seq: 900, Page: 9}},
+		{Head: []byte("placed"), Seq: 900, Page: 9},
 	}
 	tab := s.tab()
 	for i, record := range records {

@@ -55,7 +55,7 @@ func Run(clock outbox.Clock, ended func(delivered int)) {
 		tab.Attach(rows)
 		tab.Start()
 		for n := range Writes {
-			write := outbox.Write{RowID: outbox.RowID{Collection: rows, Key: strconv.Itoa(n / 2)}, Op: fold.Insert, Value: blank{}}
+			write := outbox.Write{Collection: rows, Key: strconv.Itoa(n / 2), Op: fold.Insert, Value: blank{}}
 			if n%2 == 1 {
 				write.Op = fold.Update
 			}
