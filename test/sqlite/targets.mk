@@ -1,14 +1,9 @@
 .PHONY: sqlite-deps test-sqlite
 
-SQLITE_ADDON := test/sqlite/node_modules/better-sqlite3/build/Release/better_sqlite3.node
+sqlite-deps: test/sqlite/node_modules/.package-lock.json
 
-sqlite-deps: $(SQLITE_ADDON)
-
-# Compiles SQLite, with less optimisation than usual to save time.
-$(SQLITE_ADDON): test/sqlite/package-lock.json
+test/sqlite/node_modules/.package-lock.json: test/sqlite/package-lock.json
 	cd test/sqlite && npm ci --ignore-scripts --no-audit --no-fund
-	cd test/sqlite/node_modules/better-sqlite3 && CFLAGS=-O1 CXXFLAGS=-w JOBS=max npm run --silent build-release > /dev/null
-	@touch $@
 
 test: test-sqlite
 
