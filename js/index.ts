@@ -1,5 +1,6 @@
 import { Durable } from './engine/durable.js'
 import { guarded, invalid } from './errors.js'
+import { registerTypes } from './instances.js'
 import { CORRECTION, check, DISCARD, OUTBOX, RESET, SET_USER, SIGN_IN } from './options.js'
 import { ignore } from './tanstack/adapter.js'
 import { Direct } from './tanstack/direct.js'
@@ -29,6 +30,7 @@ export type {
   RemoteStore,
   RequestOptions,
   RowUtils,
+  ValueType,
   WaitReason,
   WasmSource,
   WriteState,
@@ -45,6 +47,7 @@ function joined(ids: string | readonly string[]): string {
 /** Returns at once. Writes made while the wasm loads are shown, and saved when it is up. */
 export function createOutbox(options: OutboxOptions): Outbox {
   check('createOutbox', OUTBOX, options)
+  registerTypes(options.types)
   const listeners = new Set<(status: OutboxStatus) => void>()
   const core =
     options.enabled === false

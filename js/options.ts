@@ -16,6 +16,12 @@ const count: Rule = ['a whole number from 1 up', (value) => Number.isSafeInteger
 
 const isUser = (value: unknown): boolean => value === null || typeof value === 'string'
 
+function areTypes(value: unknown): boolean {
+  const isType = ([typeName, type]: [string, unknown]): boolean =>
+    !!typeName && ['is', 'encode', 'decode'].every((method) => typeof Object(type)[method] === 'function')
+  return isPlain(value) && Object.entries(value).every(isType)
+}
+
 export const OUTBOX: Record<string, Rule> = {
   name,
   user: required(['a string or null, or a promise of one', (value) => isUser(value) || !!Object(value).then]),
@@ -32,6 +38,7 @@ export const OUTBOX: Record<string, Rule> = {
   credentials: ["'omit', 'same-origin' or 'include'", (value) => /^(omit|same-origin|include)$/.test(`${value}`)],
   onUnauthorized: func,
   onError: func,
+  types: ['an object of { is, encode, decode }, each under a name', areTypes],
   connectivity: having('isOnline', 'subscribe'),
   persist: flag,
   wasm: ['a URL, bytes, a Response or a WebAssembly.Module', (value) => /string|object/.test(typeof value)],

@@ -43,6 +43,15 @@ export interface MigratingEntry {
 
 export type Classification = 'unreachable' | 'unauthorized' | 'refused' | 'delivered'
 
+/** How the instances of one of the app's classes are stored. */
+// biome-ignore lint/suspicious/noExplicitAny: each entry of `types` has its own
+export interface ValueType<TInstance = any, TData = any> {
+  is(value: unknown): boolean
+  /** Returns data that can be stored. */
+  encode(instance: TInstance): TData
+  decode(data: TData): TInstance
+}
+
 export interface OutboxOptions {
   /** Names the store, the lock and the channel. */
   name: string
@@ -69,6 +78,8 @@ export interface OutboxOptions {
   onUnauthorized?: () => unknown
   /** Gets the very object that failed a write, in the tab that ran its handler. Default: logs it, unless a server said it. */
   onError?: (error: unknown, entry: OutboxEntry) => void
+  /** The app's classes that rows and payloads may hold, under names that are stored. Temporal's are built in. */
+  types?: Record<string, ValueType>
   connectivity?: Connectivity
   /** `false` never asks the browser for persistent storage. */
   persist?: boolean

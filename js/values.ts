@@ -1,6 +1,10 @@
 import { invalid, OutboxError } from './errors.js'
+import { decodeInstance, encodeInstance, whyUndecoded } from './instances.js'
+import { isPlain } from './plain.js'
 import { rekey } from './temp-ids.js'
 import type { Row } from './types.js'
+
+export { isPlain }
 
 const MAX_DEPTH = 200
 const MAX_BYTES = 100 * 2 ** 20
@@ -13,12 +17,6 @@ export function isVirtual(name: string): boolean {
   return name[0] === '$' && VIRTUAL.has(name)
 }
 
-export function isPlain(value: unknown): value is Row {
-  if (typeof value !== 'object' || value === null) return false
-  const prototype = Object.getPrototypeOf(value)
-  return prototype === null || Object.getPrototypeOf(prototype) === null
-}
-
 function setField(row: Row, name: string, value: unknown): void {
   if (name !== '__proto__') row[name] = value
   else Object.defineProperty(row, name, { value, enumerable: true, writable: true, configurable: true })
@@ -28,7 +26,7 @@ export function withoutVirtual(row: Row): Row {
   return Object.fromEntries(Object.entries(row).filter(([name]) => !isVirtual(name)))
 }
 
-const BLOB = Symbol('blob')
+const INSTANCE = Symbol('instance')
 
 /** Visits what lies at any depth in plain objects, arrays, Sets and Maps. Field names count, and are told apart. */
 export function walk(value: unknown, visit: (leaf: unknown, isName?: boolean) => void, seen?: Set<unknown>): void {
@@ -48,16 +46,21 @@ export function walk(value: unknown, visit: (leaf: unknown, isName?: boolean) =>
   } else visit(value)
 }
 
-/** TanStack's draft turns each Blob in a row into an empty object, but copies symbols. This one leads back. */
-export function markBlobs(row: unknown): void {
-  walk(row, (leaf) => leaf instanceof Blob && Reflect.defineProperty(leaf, BLOB, { value: () => leaf }))
+/** TanStack's draft turns each Blob or instance in a row into a plain object, but copies symbols. This one leads back. */
+export function markInstances(row: unknown): void {
+  walk(row, (leaf) => {
+    // TanStack compares enumerable fields. With only private ones to differ in, a new instance would pass for no change.
+    const enumerable = !!encodeInstance(leaf)
+    if (enumerable || leaf instanceof Blob)
+      Reflect.defineProperty(leaf as object, INSTANCE, { value: () => leaf, enumerable })
+  })
 }
 
 /** Copies values as plain data, and refuses what would not come back from a store as it went in. */
 export class Copier {
   bytes = 0
-  /** Set once a draft's copy of a Blob has been turned back. */
-  foundBlob = false
+  /** Set once a draft's copy of a Blob or an instance has been turned back. */
+  turnedBack = false
   #path: unknown[] = []
   #keys: Map<unknown, unknown> | undefined
 
@@ -98,7 +101,9 @@ export class Copier {
 
   #refuse(value: unknown): never {
     const kind = typeof value === 'object' ? `an instance of ${value?.constructor?.name}` : `a ${typeof value}`
-    throw invalid(`${this.#where()} is ${kind}, which would not survive being stored. Turn it into plain data first.`)
+    throw invalid(
+      `${this.#where()} is ${kind}, which would not survive being stored. Turn it into plain data first${typeof value === 'object' ? ', or add its class to the types option' : ''}.`,
+    )
   }
 
   #child(name: unknown, value: unknown): unknown {
@@ -122,10 +127,7 @@ export class Copier {
     this.#count(typeof value === 'string' ? value.length : 8)
     if (typeof value === 'function' || typeof value === 'symbol') this.#refuse(value)
     if (typeof value !== 'object' || value === null) return this.#rekey(value)
-    if (BLOB in value && isPlain(value)) {
-      this.foundBlob = true
-      return (value[BLOB] as () => Blob)()
-    }
+    if (INSTANCE in value && isPlain(value)) return this.#turnBack(value, (value[INSTANCE] as () => object)())
     if (isPlain(value)) return this.#fields(value, '$collectionId' in value && '$hasPendingWrites' in value)
     // Reading through a reactive proxy gives its plain data; structuredClone would throw.
     switch (value.constructor) {
@@ -156,7 +158,26 @@ export class Copier {
       const copy = structuredClone((value as Partial<Uint8Array>).slice?.(0) ?? value)
       if (copy.constructor === value.constructor) return copy
     }
-    return this.#refuse(value)
+    return this.#instance(value)
+  }
+
+  /** Copies an instance by way of its data, which shows that it will come back from a store. */
+  #instance(value: object): unknown {
+    const { name, data } = encodeInstance(value) ?? this.#refuse(value)
+    const copy = decodeInstance(name, this.#child(name, data))
+    const trouble = !whyUndecoded(value) && whyUndecoded(copy)
+    if (trouble) throw invalid(`${this.#where()} is a ${name} that could not be decoded: ${trouble}.`)
+    return copy
+  }
+
+  #turnBack(draft: Row, instance: object): object {
+    const isChanged = (name: string): boolean =>
+      typeof draft[name] !== 'object' && !Object.is(draft[name], (instance as Row)[name])
+    if (Object.keys(draft).some(isChanged)) {
+      throw invalid(`${this.#where()} is an instance that was changed in place. Assign a new one.`)
+    }
+    this.turnedBack = true
+    return instance
   }
 }
 

@@ -19,7 +19,7 @@ import { EntryList } from '../tanstack/entries.js'
 import type { RowStates } from '../tanstack/row-states.js'
 import { Submitter, type Target } from '../tanstack/submit.js'
 import type { CollectionHandlers, Correction, Key, OutboxOptions, OutboxStatus, Row } from '../types.js'
-import { Copier, markBlobs } from '../values.js'
+import { Copier, markInstances } from '../values.js'
 import { Corrections } from './corrections.js'
 import { Engine, type EngineListener } from './engine.js'
 import { Flights } from './flights.js'
@@ -291,7 +291,7 @@ export class Durable implements Owner, EngineListener {
       collection[method] = (first: unknown, ...rest: unknown[]) => {
         const subject = method === 'insert' ? first : follow(first)
         if (method === 'update')
-          for (const key of Array.isArray(subject) ? subject : [subject]) markBlobs(collection.get(key as Key))
+          for (const key of Array.isArray(subject) ? subject : [subject]) markInstances(collection.get(key as Key))
         return this.#submitter.inTurn(() => write(subject, ...rest))
       }
     }

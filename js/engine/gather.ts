@@ -1,4 +1,4 @@
-import { deepEquals } from '@tanstack/db'
+import { fromStored, isSame, toStored } from '../instances.js'
 import type { Row } from '../types.js'
 import { Copier, storable, volatile } from '../values.js'
 
@@ -24,11 +24,18 @@ export function gather(
   for (;;) {
     const instruction = next()
     const operands: unknown[] = []
-    for (let count = next(); count > 0; count--) operands.push((packs[next()] ?? [])[next()])
+    for (let count = next(); count > 0; count--) operands.push(take(packs[next()] ?? [], next()))
     if (instruction === MERGE) results.push(merge(operands as Row[]))
     else if (instruction === REKEY) results.push(new Copier(pairs(aliases.next().value)).value(operands[0], ''))
-    else return forStore ? operands.map(withoutUnstorable) : operands
+    else return forStore ? operands.map(withoutUnstorable).map(toStored) : operands
   }
+}
+
+/** A pack may come from the store. Each value is decoded once, so that it stays the same object. */
+function take(pack: unknown[], at: number): unknown {
+  const value = fromStored(pack[at])
+  if (!Object.is(value, pack[at])) pack[at] = value
+  return value
 }
 
 function merge(layers: Row[]): Row {
@@ -52,5 +59,5 @@ function withoutUnstorable(value: unknown): unknown {
 }
 
 export function same(ours: unknown[], theirs: unknown[]): Uint8Array {
-  return Uint8Array.from(ours, (value, at) => +deepEquals(value, theirs[at]))
+  return Uint8Array.from(ours, (value, at) => +isSame(value, theirs[at]))
 }

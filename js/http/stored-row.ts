@@ -1,4 +1,5 @@
 // Lays a server's reply over the row that was written. A reply never removes a field, nor changes one's type.
+import { encodeInstance, instanceLike } from '../instances.js'
 import type { Key, Row } from '../types.js'
 import { isPlain } from '../values.js'
 
@@ -16,6 +17,7 @@ function inTypeOf(written: unknown, replied: unknown): unknown {
     return Number.isNaN(+date) ? MISFIT : date
   }
   if (typeof written === 'bigint' && typeof replied === 'string' && /^-?\d+$/.test(replied)) return BigInt(replied)
+  if (encodeInstance(written)) return instanceLike(written, replied) ?? MISFIT
   if (typeOf(written) !== typeOf(replied)) return MISFIT
   if (!isPlain(replied) && !Array.isArray(replied)) return replied
   // A list may have grown, and its first item shows the types of the new ones.

@@ -1,3 +1,4 @@
+import { encodeInstance } from '../instances.js'
 import { isTempId, tempIdsIn } from '../temp-ids.js'
 import type { Row } from '../types.js'
 import { walk } from '../values.js'
@@ -43,5 +44,6 @@ export function asJson(value: unknown): unknown {
   if (value instanceof Set || ArrayBuffer.isView(value)) return Array.from(value as Set<unknown>)
   if (value instanceof ArrayBuffer) return Array.from(new Uint8Array(value))
   if (typeof value === 'number' && !Number.isFinite(value)) return null
-  return typeof Object(value).toJSON === 'function' ? Object(value).toJSON() : (value ?? null)
+  if (typeof Object(value).toJSON === 'function') return Object(value).toJSON()
+  return encodeInstance(value)?.data ?? value ?? null
 }

@@ -1,9 +1,10 @@
-import { deepEquals, type PendingMutation, type Transaction } from '@tanstack/db'
+import type { PendingMutation, Transaction } from '@tanstack/db'
 import type { Engine, Waiter } from '../engine/engine.js'
 import { Mentions } from '../engine/mentions.js'
 import { encode, Message } from '../engine/protocol.js'
 import { closed, invalid } from '../errors.js'
 import type { Route } from '../http/handlers.js'
+import { isSame } from '../instances.js'
 import type { Key, Row } from '../types.js'
 import { Copier, serverRow } from '../values.js'
 import { handOff } from './adapter.js'
@@ -112,8 +113,8 @@ export class Submitter {
           : type === 'insert'
             ? copier.row(mutation.modified, 'row')
             : copier.row(mutation.changes, 'changes')
-      if (copier.foundBlob && type === 'update') {
-        for (const name in value) if (deepEquals(value[name], (mutation.original as Row)[name])) delete value[name]
+      if (copier.turnedBack && type === 'update') {
+        for (const name in value) if (isSame(value[name], (mutation.original as Row)[name])) delete value[name]
       }
       drafts.put(target.name, key, type, !optimistic, !target.route.canRefetch).value(value)
       mentions.add(key)

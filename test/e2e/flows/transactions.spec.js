@@ -121,7 +121,7 @@ test(
 )
 
 test(
-  'text that looks like a date stays text, and a Temporal value is refused by name',
+  'text that looks like a date stays text, and a class instance is refused by name',
   ONE_VERSION,
   async ({ open, setOffline }) => {
     const tab = await open()
@@ -130,10 +130,10 @@ test(
     const row = { id: 'b', at, text: at.toISOString(), nested: { text: at.toISOString() } }
     await tab.insert(row)
     const refusal = await tab.evaluate(() => {
-      const metadata = { due: Temporal.PlainDate.from('2030-01-01') }
+      const metadata = { due: new Intl.Locale('en') }
       return app.outcome(app.track(todos.insert({ id: 'c' }, { metadata })))
     })
-    expect(refusal).toMatchObject({ code: 'invalid', message: expect.stringMatching(/metadata\.due.*PlainDate/) })
+    expect(refusal).toMatchObject({ code: 'invalid', message: expect.stringMatching(/metadata\.due.*Locale/) })
     await tab.restart()
     expect((await tab.entries()).map((entry) => entry.row)).toEqual([row])
   },
