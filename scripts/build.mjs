@@ -30,7 +30,12 @@ const common = {
 await build({ ...common, entryPoints: ['js/engine/glue.ts'], plugins: [wasmExec], minify: true })
 await build({
   ...common,
-  entryPoints: { inspector: 'js/inspector/index.ts', sqlite: 'js/sqlite/index.ts', 'sqlite-main': 'js/sqlite/main.ts' },
+  entryPoints: {
+    inspector: 'js/inspector/index.ts',
+    react: 'js/react/index.ts',
+    sqlite: 'js/sqlite/index.ts',
+    'sqlite-main': 'js/sqlite/main.ts',
+  },
 })
 
 await build({

@@ -1,6 +1,7 @@
 import type { Transaction } from '@tanstack/db'
 import { closed, guarded, OutboxError } from '../errors.js'
 import { check, SET_USER } from '../options.js'
+import { IDLE } from '../status.js'
 import { type ActionOptions, createAction } from '../tanstack/actions.js'
 import {
   type AnyCollection,
@@ -25,16 +26,6 @@ import { Engine, type EngineListener } from './engine.js'
 import { Flights } from './flights.js'
 import { type Answer, type Check, type Command, encode, Message, readError, revive, type Update } from './protocol.js'
 import { statesOf, updateStates } from './states.js'
-
-export const IDLE: OutboxStatus = Object.freeze({
-  ready: false,
-  leader: false,
-  blocked: null,
-  pending: 0,
-  inFlight: 0,
-  failed: 0,
-  unsaved: 0,
-})
 
 /** The Outbox when it is enabled: joins TanStack's collections to the Tab in Go. */
 export class Durable implements Owner, EngineListener {

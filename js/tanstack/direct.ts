@@ -1,5 +1,4 @@
 import { createPacedMutations, type PendingMutation, safeRandomUUID, type Transaction } from '@tanstack/db'
-import { IDLE } from '../engine/durable.js'
 import type { Command } from '../engine/protocol.js'
 import { invalid, OutboxError } from '../errors.js'
 import {
@@ -15,6 +14,7 @@ import {
 import { reportFailure } from '../http/on-error.js'
 import type { Failed } from '../http/problem.js'
 import { Session } from '../http/session.js'
+import { IDLE } from '../status.js'
 import { isTempId, rekey } from '../temp-ids.js'
 import type { CollectionHandlers, Key, OutboxEntry, OutboxOptions, OutboxStatus, Row } from '../types.js'
 import { withoutVirtual } from '../values.js'

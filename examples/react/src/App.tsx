@@ -1,40 +1,44 @@
-import { eq } from '@tanstack/db'
+import type { Transaction } from '@tanstack/db'
 import { useLiveQuery } from '@tanstack/react-db'
-import { type ReactNode, useSyncExternalStore } from 'react'
-import type { OutboxEntry } from 'wasm-outbox'
+import { type ReactNode, useState } from 'react'
+import type { WriteState } from 'wasm-outbox'
+import { type Failure, useFailures, useOutboxStatus, useWriteState } from 'wasm-outbox/react'
 import { generation, outbox, todos } from './db.ts'
-import { useSaving } from './useSaving.ts'
 
-type Stage = 'saving' | 'saved here' | 'synced' | 'failed'
+const STAGES = { saving: 'saving', saved: 'saved here', sending: 'saved here', failed: 'failed', synced: 'synced' }
 
-function Badge({ stage }: { stage: Stage }): ReactNode {
+function Badge({ state }: { state: WriteState }): ReactNode {
   return (
-    <span className="badge" data-stage={stage}>
-      {stage}
+    <span className="badge" data-stage={STAGES[state]}>
+      {STAGES[state]}
     </span>
   )
 }
 
+function RowBadge({ id }: { id: string }): ReactNode {
+  return <Badge state={useWriteState(todos, id)} />
+}
+
 function Status(): ReactNode {
-  const { ready, blocked, pending, inFlight } = useSyncExternalStore(outbox.subscribe, () => outbox.status)
+  const { ready, blocked, pending, inFlight } = useOutboxStatus(outbox)
   const unsent = pending + inFlight
   if (!ready) return <output>Starting</output>
   return <output>{unsent ? `${unsent} to send${blocked ? ` (${blocked})` : ''}` : 'Nothing to send'}</output>
 }
 
-/** A refused write is rolled back, so it is drawn from its Entry. */
-function Failure({ entry }: { entry: OutboxEntry }): ReactNode {
+/** A refused write is rolled back, so it is drawn from its Entries. */
+function Refused({ failure }: { failure: Failure }): ReactNode {
   return (
     <li>
       <span className="text">
-        {String(entry.row?.text ?? todos.get(String(entry.key))?.text ?? entry.key)}
-        <small>{entry.error?.message}</small>
+        {String(failure.row?.text)}
+        <small>{failure.error?.message}</small>
       </span>
-      <Badge stage="failed" />
-      <button type="button" onClick={() => outbox.retry(entry.id)}>
+      <Badge state="failed" />
+      <button type="button" onClick={() => outbox.retry(failure.ids)}>
         Retry
       </button>
-      <button type="button" onClick={() => outbox.discard(entry.id)}>
+      <button type="button" onClick={() => outbox.discard(failure.ids)}>
         Discard
       </button>
     </li>
@@ -42,19 +46,20 @@ function Failure({ entry }: { entry: OutboxEntry }): ReactNode {
 }
 
 function Todos(): ReactNode {
-  const { save, isSaving, problem } = useSaving()
+  const [problem, setProblem] = useState<string>()
   const { data: rows } = useLiveQuery({
     queryKey: ['rows'],
     query: (q) => q.from({ todo: todos }).orderBy(({ todo }) => todo.text),
   })
-  const { data: failures } = useLiveQuery({
-    queryKey: ['failures'],
-    query: (q) => q.from({ entry: outbox.entries }).where(({ entry }) => eq(entry.status, 'failed')),
-  })
+  const failures = useFailures(outbox)
+  // A write that cannot be stored, as on a full disk, is no Entry and so no failure.
+  const save = (write: Transaction): void => {
+    setProblem(undefined)
+    outbox.saved(write).catch((error: Error) => setProblem(error.message))
+  }
   const add = (form: FormData): void =>
-    save(() => todos.insert({ id: crypto.randomUUID(), text: String(form.get('text')), done: false }))
-  const mark = (id: string, done: boolean): void =>
-    save(() => todos.update(id, (todo) => Object.assign(todo, { done })))
+    save(todos.insert({ id: crypto.randomUUID(), text: String(form.get('text')), done: false }))
+  const mark = (id: string, done: boolean): void => save(todos.update(id, (todo) => Object.assign(todo, { done })))
 
   return (
     <>
@@ -74,19 +79,19 @@ function Todos(): ReactNode {
       </form>
       {problem && <p role="alert">{problem}</p>}
       <ul>
-        {rows.map(({ id, text, done, $hasPendingWrites }) => (
-          <li key={id}>
+        {rows.map(({ id, text, done }) => (
+          <li key={todos.utils.stableKey(id)}>
             <label className="text">
               <input type="checkbox" checked={done} onChange={() => mark(id, !done)} /> {text}
             </label>
-            <Badge stage={isSaving(id) ? 'saving' : $hasPendingWrites ? 'saved here' : 'synced'} />
-            <button type="button" onClick={() => save(() => todos.delete(id))}>
+            <RowBadge id={id} />
+            <button type="button" onClick={() => save(todos.delete(id))}>
               Delete
             </button>
           </li>
         ))}
-        {failures.map((entry) => (
-          <Failure key={entry.id} entry={entry} />
+        {failures.map((failure) => (
+          <Refused key={failure.id} failure={failure} />
         ))}
       </ul>
     </>

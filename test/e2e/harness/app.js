@@ -14,6 +14,8 @@ const LIBRARIES = {
   axios: async () => (await import('axios')).default,
   ky: async () => (await import('ky')).default,
   vue: () => import('vue'),
+  react: async () => ({ ...(await import('react')).default, ...(await import('react-dom/client')).default }),
+  hooks: () => import('../../../dist/react.js'),
   // What the compiler makes of `$state(value)` is `proxy(value)`.
   svelte: () => import('svelte/internal/client'),
 }
