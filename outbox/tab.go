@@ -8,6 +8,7 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/journal"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/listing"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/loop"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/overlay"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/replica"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/timer"
@@ -25,7 +26,7 @@ type Tab struct {
 	id     ID
 	config Config
 	env    Env
-	loop   loop
+	loop   loop.Loop
 	timers *timer.Timers
 
 	journal    *journal.Journal

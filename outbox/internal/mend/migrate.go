@@ -41,7 +41,7 @@ func (op *Migrate) ApplyTo(l *ledger.Ledger, h *wire.Header) {
 			dropped = append(dropped, ledger.Casualty{Entry: e, Failure: r.Failure})
 		case r.Failure != nil:
 			failed = append(failed, ledger.Casualty{Entry: e, Failure: r.Failure})
-		case SameShape(&r.Draft, &e.Draft):
+		case sameShape(&r.Draft, &e.Draft):
 			l.Reindex(e, func() {
 				// Keys may have moved since the writer read the Entry.
 				e.Payload, e.Version = r.Draft.Payload, h.Version
@@ -69,6 +69,6 @@ func (op *Migrate) ApplyTo(l *ledger.Ledger, h *wire.Header) {
 	l.Fail(h, failed...)
 }
 
-func SameShape(a, b *model.Draft) bool {
+func sameShape(a, b *model.Draft) bool {
 	return a.Action == b.Action && slices.EqualFunc(a.Writes, b.Writes, func(a, b model.Write) bool { return a.Op == b.Op })
 }
