@@ -1,6 +1,7 @@
 export type OutboxErrorCode =
   | 'rejected'
   | 'dependency'
+  | 'conflict'
   | 'discarded'
   | 'reset'
   | 'closed'

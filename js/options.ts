@@ -67,6 +67,8 @@ export const HANDLERS: Record<string, Rule> = {
   fold: flag,
   ordered: flag,
   keepFailed: flag,
+  onConflict: ["'merge' or a function", (value) => value === 'merge' || typeof value === 'function'],
+  read: func,
   rowVersion: func,
   pacing: having('execute'),
 }

@@ -115,6 +115,23 @@ export interface EntryError {
 /** Why a pending Entry waits. */
 export type WaitReason = Blocked | 'no-handler' | 'version' | 'order' | 'back-off' | 'queued'
 
+/** The server's row, beside the one that the user edited. */
+export interface EntryConflict<T = Row> {
+  original: T
+  /** `undefined` if it is gone. */
+  theirs: T | undefined
+  /** Those that both sides changed, to different values. A delete changes every field. */
+  fields: (keyof T & string)[]
+}
+
+/** What `onConflict` is given. */
+export interface Conflict<T = Row, TKey = Key> extends EntryConflict<T> {
+  key: TKey
+  op: 'update' | 'delete'
+  /** Empty for a delete. */
+  changes: Partial<T>
+}
+
 export interface OutboxEntry {
   id: string
   status: 'pending' | 'in-flight' | 'failed'
@@ -137,6 +154,8 @@ export interface OutboxEntry {
   tries: number
   /** The last failure, of a pending Entry too. */
   error?: EntryError
+  /** What it has failed on, if its error's code is `conflict`. */
+  conflict?: EntryConflict
   /** Why a pending Entry waits. */
   reason?: WaitReason
   /** The earliest time of the next try, in milliseconds since 1970. */
@@ -223,6 +242,10 @@ export interface CollectionHandlers<T extends object = Row, TKey extends Key = K
   ordered?: boolean
   /** `true` leaves a failed write on screen. An edit of its row corrects it, and sends it again. */
   keepFailed?: boolean
+  /** Decides on an edit whose row someone else has changed. Returns the changes to send, or `undefined` to drop it. */
+  onConflict?: 'merge' | ((conflict: Conflict<T, TKey>) => Awaitable<Partial<T> | undefined>)
+  /** Fetches one row for `onConflict`, or gives `undefined` if it is gone. Default: a read of the source. */
+  read?: (key: TKey, flight: Flight) => Returns<WriteReply<T>>
   /** The server's stamp. An older row never replaces a newer. */
   rowVersion?: (row: T) => number | bigint | string | Date | null | undefined
   /** Paces `utils.pacedUpdate` when the Outbox is not enabled. */

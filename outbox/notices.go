@@ -8,6 +8,9 @@ type Notices struct {
 	Unauthorized bool
 	// Failed are the Flights whose last try, in this tab, has failed them.
 	Failed []FailedFlight
+	// Reads are each answered with [Tab.Found] or [Tab.ReadFailed], and Questions with [Tab.Answer].
+	Reads     []Read
+	Questions []Question
 	// Described answers [Tab.Describe].
 	Described []EntryView
 	// Touched are the watched rows whose state may have changed. See [Tab.WatchRow].
@@ -21,12 +24,13 @@ type FailedFlight struct {
 }
 
 func (n *Notices) isEmpty() bool {
-	return !n.Unauthorized && len(n.Failed)+len(n.Described)+len(n.Touched) == 0
+	return !n.Unauthorized && len(n.Failed)+len(n.Reads)+len(n.Questions)+len(n.Described)+len(n.Touched) == 0
 }
 
 func (t *Tab) addNotices(work *dispatch.Output) {
 	n := &t.publisher.out.Notices
 	n.Unauthorized, n.Touched = work.Unauthorized, t.listing.Rows.TakeTouched()
+	n.Reads, n.Questions = work.Conflicts.Reads, work.Conflicts.Questions
 	for _, failed := range work.Failed {
 		n.Failed = append(n.Failed, FailedFlight{failed.Flight, t.listing.Describe(failed.Head)})
 	}

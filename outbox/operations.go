@@ -2,6 +2,7 @@ package outbox
 
 import (
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/adoption"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/conflict"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/mend"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/replica"
@@ -19,8 +20,11 @@ func newOperation(kind int) wire.Operation {
 	if op := adoption.NewOperation(kind); op != nil {
 		return op
 	}
-	if kind == wire.KindWipe {
+	switch kind {
+	case wire.KindWipe:
 		return &wipe.Mark{}
+	case wire.KindResolve:
+		return &conflict.Resolve{}
 	}
 	return replica.NewOperation(kind)
 }

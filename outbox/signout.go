@@ -8,10 +8,9 @@ import (
 
 // signOut is a Tab's part in wiping the rows and keeping the Entries.
 type signOut struct {
-	followed uint64 // the last Mark
-	begun    bool
-	due      bool // the store may still hold rows from before it
-	tickets  []Ticket
+	marks   wipe.Follower
+	due     bool // the store may still hold rows from before the last
+	tickets []Ticket
 }
 
 // ResetRows wipes the user's rows and cursors, in every tab. Entries stay.
@@ -19,12 +18,8 @@ func (t *Tab) ResetRows(ticket Ticket) { t.commandFor(nil, ticket, &wipe.Mark{})
 
 // followSignOut forgets the rows in memory, when the log has a new Mark.
 func (t *Tab) followSignOut() {
-	if !t.phase.opened {
-		return
-	}
-	s, mark := &t.signOut, wipe.Latest(t.ledger)
-	isNew := mark.At != 0 && mark.At != s.followed && (s.begun || mark.InLog)
-	s.followed, s.begun = mark.At, true
+	s := &t.signOut
+	isNew := t.phase.opened && s.marks.HasNews(t.ledger)
 	if isNew {
 		t.forgetRows()
 	}

@@ -93,6 +93,7 @@ const (
 const (
 	CodeRejected    = model.CodeRejected
 	CodeDependency  = model.CodeDependency
+	CodeConflict    = model.CodeConflict
 	CodeDiscarded   = model.CodeDiscarded
 	CodeReset       = model.CodeReset
 	CodeClosed      = model.CodeClosed

@@ -175,6 +175,7 @@ func (b *Bridge) readCommand(name string, r *reader) func(*outbox.Tab) {
 		return func(t *outbox.Tab) { t.Ingest(report) }
 	case "handle":
 		handler := outbox.Handler{Collection: r.text(), Action: r.text(), Insert: r.bool(), Update: r.bool(), Delete: r.bool(), BatchSize: r.int()}
+		handler.OnConflict = outbox.Policy(r.text())
 		handler.Checks = handler.Collection != "" // every collection has a source
 		return func(t *outbox.Tab) { t.Handle(handler) }
 	case "attach":

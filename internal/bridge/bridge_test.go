@@ -17,7 +17,7 @@ const (
 	openAnn      = `["open",1,"\"app\"","memory",true,"\"ann\"",1,16,1,false,false,false,false]`
 	openBob      = `["open",2,"\"app\"","memory",true,"\"bob\"",1,16,1,false,false,false,false]`
 	openUpgraded = `["open",2,"\"app\"","memory",true,"\"ann\"",2,16,1,false,true,true,false]`
-	setUp        = `["handle","\"todos\"","",true,true,true,0,"attach","\"todos\"","watch",true]`
+	setUp        = `["handle","\"todos\"","",true,true,true,0,"","attach","\"todos\"","watch",true]`
 	insert       = `["submit",7,false,[1,1,"\"todos\"","a","insert",false,false,true,"",false,false,"",false,false,false,false,10,0,1,"list"]]`
 	action       = `["submit",8,false,[1,0,"\"share\"",true,false,"a\"lane\"",true,false,false,false,10,0,0]]`
 	ingest       = `["ingest",["\"todos\"",true,true,false,false,0,0,1,"\"b\"",true,"3",false,false,1,"after",true],"sourceReady","\"todos\""]`

@@ -1,6 +1,10 @@
 package bridge
 
-import "github.com/wasm-outbox/wasm-outbox/outbox"
+import (
+	"cmp"
+
+	"github.com/wasm-outbox/wasm-outbox/outbox"
+)
 
 // readMending reads the commands about sessions, and about writes that have been made already.
 func readMending(name string, r *reader) func(*outbox.Tab) {
@@ -21,6 +25,15 @@ func readMending(name string, r *reader) func(*outbox.Tab) {
 	case "watchRow":
 		row, on := outbox.RowID{Collection: r.text(), Key: r.text()}, r.bool()
 		return func(t *outbox.Tab) { t.WatchRow(row, on) }
+	case "found":
+		id, row := parseID(r.text()), r.value()
+		return func(t *outbox.Tab) { t.Found(id, row) }
+	case "readFailed":
+		id, problem := parseID(r.text()), cmp.Or(r.problem(), &outbox.Problem{})
+		return func(t *outbox.Tab) { t.ReadFailed(id, *problem) }
+	case "answer":
+		id, answer := parseID(r.text()), outbox.Answer{Drop: r.bool(), Problem: r.problem(), Changes: r.value()}
+		return func(t *outbox.Tab) { t.Answer(id, answer) }
 	case "undo":
 		ticket, transaction := r.ticket(), r.ticket()
 		return func(t *outbox.Tab) { t.Undo(ticket, transaction) }

@@ -228,6 +228,7 @@ func (w *writer) entry(e *outbox.EntryView) {
 			w.problem(cmp.Or(f.Cause, &outbox.Problem{Name: "OutboxError", Message: f.Message}))
 		})
 	}
+	w.conflict(e.Conflict)
 	w.ids("waitingFor", e.WaitingFor)
 	w.int("createdAt", e.CreatedAt.UnixMilli())
 }

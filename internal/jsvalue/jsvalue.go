@@ -7,6 +7,7 @@ package jsvalue
 
 import (
 	"encoding/binary"
+	"strings"
 	"sync"
 	"syscall/js"
 
@@ -102,6 +103,15 @@ func (v *Values) Same(a, b []outbox.Value) []bool {
 		same[i] = is == 1
 	}
 	return same
+}
+
+// Differing implements [outbox.Differ]. Each name is JSON text.
+func (v *Values) Differing(a, b outbox.Value) []string {
+	names := v.host.Call("differing", v.Pack([]outbox.Value{a, b})).String()
+	if names == "" {
+		return nil
+	}
+	return strings.Split(names, "\n")
 }
 
 func (v *Values) derive(instruction uint32, from []outbox.Value) outbox.Value {

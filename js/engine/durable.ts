@@ -21,6 +21,7 @@ import type { RowStates } from '../tanstack/row-states.js'
 import { Submitter, type Target } from '../tanstack/submit.js'
 import type { CollectionHandlers, Correction, Key, OutboxOptions, OutboxStatus, Row } from '../types.js'
 import { Copier, markInstances } from '../values.js'
+import { Conflicts } from './conflicts.js'
 import { Corrections } from './corrections.js'
 import { Engine, type EngineListener } from './engine.js'
 import { Flights } from './flights.js'
@@ -50,6 +51,7 @@ export class Durable implements Owner, EngineListener {
   #flights: Flights
   #submitter: Submitter
   #corrections: Corrections
+  #conflicts: Conflicts
   #attachments = new Map<string, Attachment>()
   #checkers = new Map<string, Checker>()
   #states: RowStates
@@ -66,6 +68,7 @@ export class Durable implements Owner, EngineListener {
     this.#flights = new Flights(this.engine, options)
     this.#states = statesOf(this.engine, () => this.position > 0)
     this.#submitter = new Submitter(this.engine, this.#states)
+    this.#conflicts = new Conflicts(this.engine, this.#flights, this.#checkers)
     this.#corrections = new Corrections(this.engine, this.#flights)
     this.entries = new EntryList((on) => {
       this.engine.command('watch').put(on)
@@ -189,6 +192,7 @@ export class Durable implements Owner, EngineListener {
       if (isCurrent()) guarded(() => this.#attachments.get(change.collection)?.update(change, values, positionBefore))
     }
     for (const sent of update.checks ?? []) if (isCurrent()) this.#check(revive<Check>(sent, values))
+    if (isCurrent()) this.#conflicts.update(update, values, this.#user)
     if (update.unauthorized) this.#renew(update.session)
     if (isCurrent()) this.entries.update(update, values)
     if (isCurrent() && update.status)
@@ -364,6 +368,7 @@ export class Durable implements Owner, EngineListener {
     this.#flights.abort()
     this.#flights.announceAll()
     this.#states.restart()
+    this.#conflicts.abort()
     for (const attachment of this.#attachments.values()) attachment.clear()
     for (const attachment of this.#attachments.values()) attachment.attach()
     this.entries.restart()
@@ -376,6 +381,7 @@ export class Durable implements Owner, EngineListener {
     this.engine.closed = true
     this.#closing ??= (async (): Promise<void> => {
       this.#unsubscribe?.()
+      this.#conflicts.abort()
       this.#flights.abort()
       for (const attachment of this.#attachments.values()) attachment.stop()
       // With no user there is no store, for the writes that wait or to close.

@@ -1,5 +1,6 @@
 import { guarded, OutboxError } from '../errors.js'
-import type { Key, OutboxOptions, RemoteStore, WriteState } from '../types.js'
+import { differingFields } from '../tanstack/fields.js'
+import type { Key, OutboxOptions, RemoteStore, Row, WriteState } from '../types.js'
 import { gather, same } from './gather.js'
 import { type Core, load } from './load.js'
 import { migrate } from './migrate.js'
@@ -47,6 +48,10 @@ export class Engine {
     const host = {
       gather,
       same,
+      differing: ([a, b]: [Row, Row?]): string =>
+        differingFields(a, b)
+          .map((name) => encode(name))
+          .join('\n'),
       isOnline: (): boolean => !!options.connectivity?.isOnline(),
       update: (text: string, values: unknown[]): void => this.#receive(text, values),
       migrate: (text: string, values: unknown[]): unknown[] => migrate(options.migrate, text, values),

@@ -52,6 +52,7 @@ export class Flights {
       .command('handle')
       .put(route && encode(name), route ? '' : encode(name), !!route?.onInsert, !!route?.onUpdate, !!route?.onDelete)
       .put(route?.onBatch ? (route.batchSize ?? 100) : 0)
+      .put(typeof route?.onConflict === 'function' ? 'ask' : route?.onConflict)
   }
 
   abort(numbers: number[] = [...this.#air.keys()]): void {

@@ -4,6 +4,9 @@ export interface Notices {
   /** Each entry is an OutboxEntry, once it is revived. */
   failed?: { flight: string; entry: object }[]
   described?: object[]
+  /** These two are as in conflicts.ts, once they are revived. */
+  reads?: object[]
+  questions?: object[]
   /** Watched rows whose state may have changed, as JSON text. */
   touched?: { collection: string; key: string }[]
 }

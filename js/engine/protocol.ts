@@ -31,6 +31,9 @@ export type Command =
   | 'correct'
   | 'undo'
   | 'watchRow'
+  | 'found'
+  | 'readFailed'
+  | 'answer'
 
 /**
  * Go holds names and keys as JSON text, which keeps any string whole and 1 apart from "1".
@@ -168,6 +171,9 @@ export interface Answer {
   finding: 'unknown' | 'gone' | 'same' | 'different'
   /** If a keyless row is gone, the keys of the rows that have its fields. */
   keys?: Key[]
+  /** The server's row, if it has one; or what the read failed with. */
+  row?: Row
+  failure?: unknown
 }
 
 /** A key, a ValueIndex and whether writes are pending, for each row. */
@@ -222,8 +228,10 @@ export function revive<T>(sent: object, values: unknown[], copy?: (value: unknow
     const field = fields[name] as never
     if (/^(collection|action|key)$/.test(name)) fields[name] = decode(field)
     else if (name === 'error') revive(field, values)
+    else if (name === 'conflict') revive(field, values, copy)
+    else if (name === 'fields') fields[name] = (field as string[]).map((text) => decode(text))
     else if (name === 'rows') for (const row of field as object[]) revive(row, values)
-    else if (/^(row|changes|payload|original|metadata|body)$/.test(name))
+    else if (/^(row|changes|payload|original|theirs|metadata|body)$/.test(name))
       fields[name] = copy?.(values[field]) ?? values[field]
   }
   return fields as T

@@ -7,7 +7,7 @@ import { isPlain, serverRow } from '../values.js'
 import { createFetch } from './fetch.js'
 import { Judge, type Outcome } from './outcome.js'
 import type { Failed } from './problem.js'
-import { insertedKey, keyOf, type Target } from './reply.js'
+import { insertedKey, keyOf, readReturned, type Target } from './reply.js'
 import { createRequest } from './request.js'
 import { fitReply } from './stored-row.js'
 import { type Sender, Traffic } from './traffic.js'
@@ -88,6 +88,22 @@ export async function sendWrites(route: Route, writes: Write[], call: Call): Pro
   return outcome.failed
     ? { failed: outcome.failed, results: [], aliases }
     : { results: [resultOf(targets[0] as Target, outcome)], aliases }
+}
+
+/** Calls a route's `read`. With neither a row nor a failure, the row is gone. */
+export async function readRow(route: Route, key: Key, call: Call): Promise<{ row?: Row; failures: unknown[] }> {
+  const target = { key, getKey: route.getKey }
+  try {
+    const returned = await route.read?.(key, begin(call).flight)
+    const { row, failures } = await readReturned(returned, [target], false)
+    if (failures.length || returned === undefined || returned === null) return { failures }
+    if (row && keyOf(target, row) === key) return { row, failures }
+    return {
+      failures: [invalid(`read returned no row with the key ${key}. Return the row, or undefined if it is gone.`)],
+    }
+  } catch (thrown) {
+    return { failures: [thrown] }
+  }
 }
 
 /** A reply that has a key and repeats the payload is what the action made, whatever its other fields. */

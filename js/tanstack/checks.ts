@@ -69,7 +69,9 @@ export class Checker {
   async #answerAll(): Promise<void> {
     while (this.#waiting.length) {
       const questions = this.#takeNext()
-      const findings = await this.#read(questions).catch((): Answer[] => [])
+      const findings = await this.#read(questions).catch((failure): Answer[] =>
+        questions.map(() => ({ ...UNKNOWN, failure })),
+      )
       for (const [at, { answer }] of questions.entries()) answer(findings[at] ?? UNKNOWN)
     }
     this.#reading = false
@@ -97,7 +99,7 @@ export class Checker {
   }
 }
 
-function inTime<T>(work: Promise<T>): Promise<T> {
+export function inTime<T>(work: Promise<T>): Promise<T> {
   return new Promise((resolve, reject) => {
     const timer = setTimeout(reject, PATIENCE)
     work.then(resolve, reject).finally(() => clearTimeout(timer))
@@ -109,7 +111,7 @@ function findingsIn(source: Source, questions: Question[]): Answer[] {
   return questions.map(({ check }) => {
     const row = source.hidden.base.get(check.key)
     if (!row) return { finding: 'gone', keys: check.keyless ? keysLike(source, check.row) : [] }
-    return { finding: check.row && hasFields(row, check.row) ? 'same' : 'different' }
+    return { finding: check.row && hasFields(row, check.row) ? 'same' : 'different', row }
   })
 }
 

@@ -8,12 +8,24 @@ export function lastingFields(row: Row = {}): Row {
   return Object.fromEntries(Object.entries(row).filter(([, value]) => value !== undefined && !holdsTempId(value)))
 }
 
-function holdsTempId(value: unknown): boolean {
-  let holds = false
+function holds(value: unknown, isWanted: (leaf: unknown) => boolean): boolean {
+  let found = false
   walk(value, (leaf) => {
-    holds ||= isTempId(leaf) || tempIdsIn(leaf).length > 0
+    found ||= isWanted(leaf)
   })
-  return holds
+  return found
+}
+
+function holdsTempId(value: unknown): boolean {
+  return holds(value, (leaf) => isTempId(leaf) || tempIdsIn(leaf).length > 0)
+}
+
+/** Names the fields of a row that have another value in a second. A file cannot be compared, and counts as another. */
+export function differingFields(row: Row, other: Row = {}): string[] {
+  return Object.keys(row).filter((name) => {
+    const [ours, theirs] = [row[name], Object.hasOwn(other, name) ? other[name] : undefined]
+    return ours !== theirs && (holds(ours, (leaf) => leaf instanceof Blob) || !isCarried(theirs, ours))
+  })
 }
 
 /** Whether a server's row has every field that was written, allowing for what JSON does to values on the way. */

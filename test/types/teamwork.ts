@@ -1,8 +1,8 @@
-// Types reach the keys, the states and the hooks with no annotation.
+// Types reach keys, states, hooks and conflicts with no annotation.
 import type { WriteState } from 'wasm-outbox'
 import { useCurrentKey, useWriteState } from 'wasm-outbox/react'
 import { todos } from './flow.js'
-import { outbox, typeOf } from './support.js'
+import { outbox, source, type Todo, typeOf } from './support.js'
 
 typeOf(todos.utils.currentKey('a')).is<string>()
 typeOf(todos.utils.stableKey('a')).is<string>()
@@ -17,3 +17,15 @@ export function Page(): null {
   useWriteState(todos, 1)
   return null
 }
+
+outbox.collectionOptions(source, {
+  onConflict({ key, changes, theirs, fields }) {
+    typeOf(key).is<string>()
+    typeOf(theirs).is<Todo | undefined>()
+    typeOf(fields).is<('id' | 'text' | 'done')[]>()
+    return changes
+  },
+  read: (key, { request }) => request('GET', `/todos/${key}`),
+})
+// @ts-expect-error: there is no such policy
+outbox.collectionOptions(source, { onConflict: 'theirs' })

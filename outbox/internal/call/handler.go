@@ -16,7 +16,20 @@ type Handler struct {
 	// Checks says that the collection's Checks are answered. Without them, a write
 	// fails if it needs a temp id whose insert got no key in its reply.
 	Checks bool
+	// OnConflict, if set, also says that the app reads rows when it is asked to.
+	OnConflict Policy
 }
+
+// A Policy says what becomes of an edit whose row has been changed by someone else.
+type Policy string
+
+// The Policies. With none, the last write to arrive wins.
+const (
+	// PolicyMerge sends it, unless both sides changed a field.
+	PolicyMerge Policy = "merge"
+	// PolicyAsk asks the app.
+	PolicyAsk Policy = "ask"
+)
 
 // HandlerName returns the collection or the action whose handler sends an Entry.
 func HandlerName(e *entry.Entry) (collection, action string) {

@@ -113,7 +113,7 @@ func (d *Drainer) sortedBackOffs() (sorted []*backOff) {
 
 // hurry ends every wait, and probes now if the device claims to be offline.
 func (d *Drainer) hurry() {
-	d.breaker.Close()
+	d.endOutage()
 	for _, r := range d.routes {
 		r.failures = nil
 	}
@@ -122,5 +122,6 @@ func (d *Drainer) hurry() {
 		d.endBackOff(b)
 	}
 	d.searches.Hurry()
+	d.Gate.Hurry()
 	d.probeConnection()
 }

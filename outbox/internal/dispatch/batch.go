@@ -107,7 +107,7 @@ func (d *Drainer) follower(b *batch, e *ledger.Entry) *ledger.Entry {
 	}
 	idle := e.Flight == nil || e.Flight.Batch == (wire.ID{}) && d.mayLaunch(e.Flight)
 	inTurn := !e.AwaitsSecondTry() || d.earliest(underWay, b.group.Has).order > e.OvertookAt
-	if idle && inTurn && d.blockerOf(e, b.group.Has) == nil && !d.Ledger.AwaitsKey(e) {
+	if idle && inTurn && d.blockerOf(e, b.group.Has) == nil && !d.Ledger.AwaitsKey(e) && !d.awaitsRead(e) {
 		return e
 	}
 	return nil

@@ -116,6 +116,7 @@ func (d *Drainer) unpark(e *ledger.Entry) {
 func (d *Drainer) Scan() {
 	d.stuck, d.unsettled, d.marks = nil, [2]entryHeap{}, map[*ledger.Entry]*mark{}
 	d.searches.Clear()
+	d.Gate.Reconnected()
 	for _, r := range d.routes {
 		for i := range r.tiers {
 			r.tiers[i].entryHeap = nil
@@ -187,7 +188,7 @@ func (d *Drainer) canGo(e *ledger.Entry) bool {
 	return !d.isHeldUp(e, ledger.NothingAlong) && (!e.AwaitsSecondTry() || d.nextSecondTry(ledger.NothingAlong) == e)
 }
 
-// isHeldUp tells whether an Entry lacks a handler or a key, or waits for another. It is then considered again when that changes.
+// isHeldUp tells whether an Entry lacks a handler, a key or a read, or waits for another. It is then considered again when that changes.
 func (d *Drainer) isHeldUp(e *ledger.Entry, along func(*ledger.Entry) bool) bool {
 	if !d.CanSend(e) {
 		d.stuck = append(d.stuck, e)
@@ -198,7 +199,7 @@ func (d *Drainer) isHeldUp(e *ledger.Entry, along func(*ledger.Entry) bool) bool
 		m := d.markOf(blocker)
 		m.parked = append(m.parked, e)
 	}
-	return blocker != nil || d.lacksKey(e)
+	return blocker != nil || d.lacksKey(e) || d.awaitsRead(e)
 }
 
 func (d *Drainer) mayLaunch(f *ledger.Flight) bool {

@@ -143,9 +143,16 @@ func (d *Drainer) blame(f *ledger.Flight) {
 
 // countSuccess notes a request that got through, if only to be refused.
 func (d *Drainer) countSuccess(f *ledger.Flight) {
-	d.breaker.Close()
+	d.endOutage()
 	d.renewal.Succeeded()
 	d.routeOf(f.Head()).failures = nil
+}
+
+func (d *Drainer) endOutage() {
+	if d.breaker.IsOpen() {
+		d.Gate.Reconnected()
+	}
+	d.breaker.Close()
 }
 
 // keepBreaker lets the circuit breaker set its alarms. With nothing queued, every failure is forgotten.

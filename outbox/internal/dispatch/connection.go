@@ -24,6 +24,7 @@ func (s *Dispatcher) SetOnline(online bool) {
 	if d := s.Drainer; d != nil {
 		d.probing.Clear()
 		if online {
+			d.Gate.Reconnected()
 			d.hurry()
 		}
 	}
@@ -34,6 +35,7 @@ func (s *Dispatcher) Overrule(reached bool) {
 	c := &s.Connection
 	c.Overruled = reached && c.Doubted && !c.Online
 	if c.Overruled && s.Drainer != nil {
+		s.Drainer.Gate.Reconnected()
 		s.Drainer.hurry()
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/breaker"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/call"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/conflict"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/timer"
@@ -61,6 +62,7 @@ type Output struct {
 	// Unauthorized asks for a new session.
 	Unauthorized bool
 	Failed       []Failed
+	Conflicts    conflict.Output
 }
 
 // Failed is a Flight that this tab's try has failed.
@@ -103,6 +105,7 @@ func (s *Dispatcher) CouldSend(handlers []call.Handler, version uint64, e *ledge
 func (s *Dispatcher) StartDraining() {
 	s.Drainer = &Drainer{Dispatcher: s, breaker: breaker.Breaker{Timers: s.Timers}, taken: map[wire.ID]bool{}, backOffs: map[wire.ID]*backOff{}}
 	s.Drainer.searches = s.Drainer.newSearches()
+	s.Drainer.Gate = s.Drainer.newGate()
 	s.Drainer.Scan()
 }
 
@@ -123,6 +126,7 @@ func (s *Dispatcher) Observe(ev *ledger.Event) {
 	if d == nil {
 		return
 	}
+	d.Gate.Observe(ev)
 	switch ev.Kind {
 	case ledger.EventJoined, ledger.EventMoved, ledger.EventReopened:
 		d.consider(ev.Entry)

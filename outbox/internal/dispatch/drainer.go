@@ -5,6 +5,7 @@ import (
 
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/breaker"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/call"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/conflict"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/keysearch"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
@@ -25,7 +26,7 @@ const (
 //   - a Flight's launch or seal is in the log before its handler is called;
 //   - a Flight is in taken from being chosen until its end is stored, and is never chosen meanwhile;
 //   - a queued Lane head that is not taken is a candidate, is parked on its blocker, is in stuck,
-//     is backing off, or awaits a key or its second try. So nothing is scanned, and nothing is forgotten.
+//     is backing off, or awaits a key, a read or its second try. So nothing is scanned, and nothing is forgotten.
 type Drainer struct {
 	*Dispatcher
 	Term      uint64
@@ -52,6 +53,7 @@ type Drainer struct {
 	breaker  breaker.Breaker
 	probing  timer.Alarm
 	searches keysearch.Searches
+	Gate     *conflict.Gate
 }
 
 // delayed is a launch that is stored, and waits for a later read.
@@ -77,12 +79,13 @@ func (d *Drainer) stop() {
 		d.out.Aborted = append(d.out.Aborted, r.number)
 	}
 	// A request that was never published must not start after its abort.
-	d.out.Requests, d.out.Checks = nil, nil
+	d.out.Requests, d.out.Checks, d.out.Conflicts = nil, nil, conflict.Output{}
 	for _, b := range d.backOffs {
 		b.alarm.Clear()
 	}
 	d.breaker.Stop()
 	d.searches.Clear()
+	d.Gate.Stop()
 	d.probing.Clear()
 }
 

@@ -3,6 +3,7 @@ package dispatch
 import (
 	"github.com/wasm-outbox/wasm-outbox/fold"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/call"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/conflict"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/entry"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
@@ -109,7 +110,7 @@ func (d *Drainer) sealRun(head *ledger.Entry, handler call.Handler, group *entry
 	d.Ledger.BehindInLane(head, func(e *ledger.Entry) bool {
 		folded, folds := entry.FoldOnto(head, op, e)
 		// A later write would take a second try ahead of its turn again.
-		folds = folds && e.OvertookAt == head.OvertookAt
+		folds = folds && e.OvertookAt == head.OvertookAt && d.Gate.MayFold(head, e)
 		// If the server has the row already, its delete is not for nothing.
 		if !folds || e.Flight != nil || e.Version != head.Version || !handler.Takes(folded) ||
 			folded == fold.Nothing && d.ConfirmedRow(head.Writes[0].RowID) != nil || d.Ledger.Blocker(e, group.Has) != nil ||
@@ -219,8 +220,11 @@ func (p *Plan) Conclude(stored bool) {
 					d.out.Failed = append(d.out.Failed, failed)
 				}
 			}
-			if op, identifies := done.op.(*ledger.Identify); identifies {
+			switch op := done.op.(type) {
+			case *ledger.Identify:
 				d.searches.Stored(op)
+			case *conflict.Resolve:
+				d.Gate.Stored(op)
 			}
 		}
 		d.backlog = d.backlog[p.backlog:]

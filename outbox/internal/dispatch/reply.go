@@ -209,7 +209,8 @@ func (d *Drainer) newSettle() *ledger.Settle {
 
 // settle queues the operation that ends a request's Flights, and learns from how they ended.
 func (d *Drainer) settle(r *request, judgements []judge.Judgement) {
-	op := &ledger.Settle{Answered: r.batch && r.reply.Problem == nil}
+	anyConflict := d.keepConflicts(r, judgements)
+	op := &ledger.Settle{Answered: r.batch && (r.reply.Problem == nil || anyConflict)}
 	var waiting waitingFlights
 	var failing []Failed
 	work, held, serverAnswered := 0, 0, false

@@ -23,6 +23,7 @@ func (s *Dispatcher) Renewed(renewed bool) {
 // tryNow sends one request, and the rest follow if that gets through.
 func (d *Drainer) tryNow() {
 	d.breaker.ProbeNow()
+	d.Gate.Hurry()
 	for _, b := range d.sortedBackOffs() {
 		if b.unauthorized {
 			d.endBackOff(b)

@@ -29,12 +29,15 @@ type Entry struct {
 	FailedAt    uint64         // a Seq
 	Group       wire.ID        // the first of the Entries that failed as one
 	Cause       wire.ID        // the Entry that it failed with or because of, which only format 1 goes by
+	Conflict    *Conflict      // what it has failed on, if that is so
 	Flight      *Flight
 
 	// The rest is not stored.
 	Queued bool
-	Shown  []model.Write // Writes in the version that this tab shows
-	set    *Set          // the last that it was put in
+	// Requeued says that it is older than its Order suggests.
+	Requeued bool
+	Shown    []model.Write // Writes in the version that this tab shows
+	set      *Set          // the last that it was put in
 }
 
 func (e *Entry) IsAction() bool { return e.Action != "" }
@@ -134,6 +137,7 @@ func (e *Entry) Mention(mentions []model.Mention) {
 // MoveToLog fits an Entry to another log, in which it comes after the order tail, at seq.
 func (e *Entry) MoveToLog(tail, seq uint64) {
 	e.Order += tail
+	e.Requeued = true
 	e.OvertookAt, e.CorrectedTo = 0, 0
 	e.Edited.SeenAt, e.Edited.MovedAt = seq, 0
 	if e.FailedAt != 0 {
@@ -165,6 +169,9 @@ func (e *Entry) CodeWithState(c *wire.Codec) {
 		c.ID(&e.Cause)
 	default:
 		c.ID(&e.Group)
+		if e.Failure != nil && e.Failure.Code == model.CodeConflict {
+			CodeConflict(c, &e.Conflict)
+		}
 	}
 	if c.Format > 1 {
 		c.Int(&e.Tries)

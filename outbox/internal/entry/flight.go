@@ -22,6 +22,8 @@ type Flight struct {
 	Failing   bool
 	NextTryAt int64
 	Refused   []int // see Refused in call.Request
+	// Made is set if it goes over a row that the user has not seen. It holds the changes as the user made them.
+	Made wire.Value
 }
 
 // Op returns what the members fold to, or [fold.Nothing] for an action.
@@ -76,7 +78,11 @@ func (f *Flight) CountTries(tries int) {
 func (f *Flight) code(c *wire.Codec, member *Entry) {
 	c.ID(&f.ID)
 	c.ID(&f.Batch)
-	c.Flags(&f.Flying, &f.Migrated, &f.Unknown, &f.Failing)
+	hasMade := f.Made != nil && f.Head() == member
+	c.Flags(&f.Flying, &f.Migrated, &f.Unknown, &f.Failing, &hasMade)
+	if hasMade {
+		c.Value(&f.Made)
+	}
 	c.Time(&f.LaunchedAt)
 	if c.Present(!c.Reading && f.Head() == member) {
 		c.Value(&f.Original)

@@ -20,7 +20,7 @@ type Result struct {
 
 func (r *Result) Code(c *wire.Codec) {
 	c.ID(&r.Flight)
-	wire.Number(c, &r.Outcome, uint64(model.OutcomeHung))
+	wire.Number(c, &r.Outcome, uint64(model.OutcomeConflict))
 	model.CodeFailure(c, &r.Failure)
 	r.Stored.Code(c)
 	switch {

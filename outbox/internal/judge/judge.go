@@ -59,6 +59,14 @@ type Judgement struct {
 	Failure  *model.Failure
 }
 
+// MayConflict tells whether a change to its row would explain why a write met a Problem.
+func (o Judgement) MayConflict(op fold.Op, p *model.Problem) bool {
+	if o.Failure == nil || o.Failure.Code != model.CodeRejected || o.Unknown || p.Partial {
+		return false
+	}
+	return p.Status == 409 || p.Status == 412 || op == fold.Update && (p.Status == 404 || p.Status == 410)
+}
+
 // Decide says what a try means. No other Go code does.
 func Decide(t Try) Judgement {
 	p := t.Problem
@@ -85,6 +93,9 @@ func Decide(t Try) Judgement {
 	}
 	return t.refusal()
 }
+
+// BlockedBy says what a failure that is not a write's tells of the server, if anything.
+func BlockedBy(p *model.Problem) model.Blocked { return Try{Problem: p}.blocked() }
 
 // blocked says what keeps the write pending, if anything does.
 func (t Try) blocked() model.Blocked {

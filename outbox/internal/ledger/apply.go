@@ -35,7 +35,7 @@ const (
 	EventMoved                         // keys or values in Entry have changed; Before is what it showed until now
 	EventAltered                       // anything else about Entry has changed
 	EventSettled                       // Entry has been delivered, or has failed with Failure
-	EventForcedOut                     // Entry has been discarded, although the server may have it
+	EventForcedOut                     // Entry has gone or failed, and the server may have another row than the source showed
 	EventDelivered                     // Flight has been delivered, with Result
 	EventAliased                       // the server has given Aliases
 	EventFlushed                       // a tab wants every back-off ended
@@ -57,6 +57,12 @@ func (l *Ledger) Apply(op Operation, h *wire.Header) []Event {
 }
 
 func (l *Ledger) emit(e Event) { l.events = append(l.events, e) }
+
+// Values is for the operations of other packages.
+func (l *Ledger) Values() model.Values { return l.values }
+
+// Outdate says that the server's row is not the one under an Entry.
+func (l *Ledger) Outdate(e *Entry) { l.emit(Event{Kind: EventForcedOut, Entry: e}) }
 
 // NewOperation returns an empty operation to read into, or nil if the kind is not the ledger's.
 func NewOperation(kind int) wire.Operation {

@@ -32,7 +32,7 @@ func (l *Ledger) resendKept(e *Entry, h *wire.Header) {
 	if changes := e.Writes[0].Value; changes != nil && e.IsEdit() {
 		l.Correct(kept, changes, e.Mentions)
 	}
-	for _, resent := range l.resend(kept, h) {
+	for _, resent := range l.resend(kept, false, h) {
 		l.emit(Event{Kind: EventMoved, Entry: resent}) // the writer has shown only its own Entry
 	}
 }

@@ -41,11 +41,12 @@ func (op *Retry) ApplyTo(l *Ledger, h *wire.Header) {
 	if damaged && len(failed) == 1 {
 		op.Refusal = noRetryFailure
 	}
-	l.resend(slices.DeleteFunc(failed, (*Entry).IsDamage), h)
+	l.resend(slices.DeleteFunc(failed, (*Entry).IsDamage), true, h)
 }
 
 // resend puts failed Entries back at the tail, with their groups, and returns them all.
-func (l *Ledger) resend(failed []*Entry, h *wire.Header) []*Entry {
+// With goesOver, those that failed on a conflict replace what the other side did.
+func (l *Ledger) resend(failed []*Entry, goesOver bool, h *wire.Header) []*Entry {
 	entries := l.withTheirGroups(failed)
 	// An insert that failed while an Entry was failed too could not take it along then.
 	since := make([]uint64, len(entries))
@@ -53,6 +54,10 @@ func (l *Ledger) resend(failed []*Entry, h *wire.Header) []*Entry {
 		since[i] = e.FailedAt - 1
 		if l.isFormat1() {
 			since[i] = h.Seq
+		}
+		l.clearFailure(e)
+		if goesOver {
+			e.GoOver(l.values)
 		}
 		l.requeue(e)
 	}
@@ -93,8 +98,8 @@ func (l *Ledger) withTheirGroups(failed []*Entry) (ordered []*Entry) {
 }
 
 func (l *Ledger) requeue(e *Entry) {
-	l.clearFailure(e)
 	e.Failure, e.FailedAt = nil, 0
+	e.Conflict, e.Requeued = nil, true
 	e.Cause, e.Group = wire.ID{}, wire.ID{}
 	e.Attempts, e.OvertookAt = 0, 0
 	l.Follow(e)

@@ -116,6 +116,9 @@ func (l *Ledger) moveOriginalsOn(f *Flight, reply model.StoredRow, seq uint64) {
 			d.Layers = append(d.Layers, reply.Row)
 			row.Key = reply.Key
 		}
+		if f.Made != nil { // the reply has another's changes, which the next edit must not pass over
+			d = entry.Delivery{Seq: seq, Layers: []wire.Value{f.Made}, Edited: head.Edited.Row}
+		}
 		l.recent.Add(row, d)
 		for _, e := range append(l.index.All(slot.FailedEdit(write.RowID)), l.editAfter(write.RowID, 0)) {
 			if e != nil && e.Edited.MoveOn(d, l.values) {

@@ -59,5 +59,8 @@ func (l *Ledger) ShownWrites(row model.RowID, order uint64, visit func(*model.Wr
 // First returns the first Entry in a queue, or nil.
 func (l *Ledger) First(s queues.Slot) *Entry { return l.index.First(s) }
 
+// LastOrder is that of the latest Entry so far.
+func (l *Ledger) LastOrder() uint64 { return l.lastOrder }
+
 // LaneName is the same for all Entries of a Lane.
 func LaneName(e *Entry) uint64 { return uint64(slot.Lane(e)) }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/entry"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
@@ -27,6 +28,8 @@ type EntryView struct {
 	Failure *model.Failure
 	// Group is the same for all Entries that failed as one.
 	Group wire.ID
+	// Conflict is what it has failed on, if that is so.
+	Conflict *entry.Conflict
 	// These three are for an Entry that waits.
 	Reason     Reason
 	WaitingFor []wire.ID
@@ -55,7 +58,7 @@ func (li *Listing) Describe(e *ledger.Entry) EntryView {
 func (li *Listing) describe(e *ledger.Entry, sendable map[*ledger.Flight]bool) EntryView {
 	view := EntryView{
 		ID: e.ID, Action: e.Action, Value: e.Payload, Original: e.Edited.Row, Order: e.Order,
-		InFlight: e.Flight != nil && e.Flight.Flying, Failed: !e.Queued, Group: e.Group,
+		InFlight: e.Flight != nil && e.Flight.Flying, Failed: !e.Queued, Group: e.Group, Conflict: e.Conflict,
 		Attempts: e.Attempts, Tries: e.Tries, Failure: e.Failure, CreatedAt: time.UnixMilli(e.CreatedAt),
 	}
 	if e.IsDamage() {

@@ -13,6 +13,7 @@ type Code string
 const (
 	CodeRejected    Code = "rejected"
 	CodeDependency  Code = "dependency"
+	CodeConflict    Code = "conflict"
 	CodeDiscarded   Code = "discarded"
 	CodeReset       Code = "reset"
 	CodeClosed      Code = "closed"
@@ -119,4 +120,5 @@ const (
 	OutcomeOvertook          // refused while an earlier Flight was unsettled, so it goes again after that
 	OutcomeUnsent            // taken back before its handler was called
 	OutcomeHung              // its handler is still running, after a long time
+	OutcomeConflict          // refused, perhaps because the row has changed; it stays until that is known
 )

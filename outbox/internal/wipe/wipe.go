@@ -30,10 +30,24 @@ func (op *Mark) ApplyTo(l *ledger.Ledger, h *wire.Header) {
 
 func isMark(note wire.Operation) bool { return note.Kind() == wire.KindWipe }
 
-// Latest returns a ledger's Mark, or the zero one.
-func Latest(l *ledger.Ledger) Mark {
+// latest returns a ledger's Mark, or the zero one.
+func latest(l *ledger.Ledger) Mark {
 	if at := slices.IndexFunc(l.Notes, isMark); at >= 0 {
 		return *l.Notes[at].(*Mark)
 	}
 	return Mark{}
+}
+
+// A Follower notices each Mark once. The zero value is ready to use.
+type Follower struct {
+	last  uint64
+	begun bool
+}
+
+// HasNews tells whether rows must be forgotten. A Mark in the first snapshot that it sees has been dealt with.
+func (f *Follower) HasNews(l *ledger.Ledger) bool {
+	mark := latest(l)
+	isNew := mark.At != 0 && mark.At != f.last && (f.begun || mark.InLog)
+	f.last, f.begun = mark.At, true
+	return isNew
 }

@@ -124,6 +124,7 @@ const (
 	KindCorrect
 	KindUndo
 	KindRename
+	KindResolve
 )
 
 // A DecodedRecord is a Record, unpacked.

@@ -81,6 +81,7 @@ const OPERATIONS = {
   31: all(id, value, value, list(bytes(8)), uint),
   32: list(id),
   33: all(list(id), list(json, json)),
+  34: all(id, id, list(id), value, value, value, failure, optional(value, value, list(json), flags)),
 }
 
 function operation(record) {

@@ -1,0 +1,18 @@
+package fake
+
+import (
+	"slices"
+
+	"github.com/wasm-outbox/wasm-outbox/outbox"
+)
+
+// Differing implements outbox.Differ.
+func (Values) Differing(a, b outbox.Value) (names []string) {
+	for name, value := range RowOf(a) {
+		if RowOf(b)[name] != value {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
