@@ -128,6 +128,17 @@ export function comparisons(rig, sqlite) {
       'none waiting': run('ours', 'keystroke', { size: 0 }),
     },
     {
+      name: '1,000 conflicts merged and delivered',
+      ours: run('ours', 'conflicts', { size: 1000, merge: true }),
+      'no onConflict': run('ours', 'conflicts', { size: 1000 }),
+    },
+    {
+      name: '1,000 badges over 50,000 Entries',
+      within: 1.5,
+      ours: run('ours', 'badges', { size: 50_000 }),
+      'over 1,000': run('ours', 'badges', { size: 1000 }),
+    },
+    {
       name: '1,000 writes saved on SQLite',
       within: 2,
       ours: onSqlite('save'),

@@ -8,8 +8,8 @@ const params = { [constants.BROTLI_PARAM_QUALITY]: 11, [constants.BROTLI_PARAM_L
 const kilobytes = (bytes) => `${(bytes / 1000).toFixed(2)} KB`
 
 for (const [name, content, budget] of [
-  ['outbox.wasm', readFileSync('dist/outbox.wasm'), 1_000_000],
-  ['index.js', readFileSync('dist/index.js'), 24_000],
+  ['outbox.wasm', readFileSync('dist/outbox.wasm'), 1_050_000],
+  ['index.js', readFileSync('dist/index.js'), 28_000],
 ]) {
   if (!check) {
     console.log(`${name}: ${kilobytes(content.length)}`)

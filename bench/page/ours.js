@@ -2,6 +2,7 @@ import { createCollection } from '@tanstack/db'
 import { createOutbox } from 'wasm-outbox'
 import { sqliteStore } from 'wasm-outbox/sqlite'
 import { HANDLER_MS, network, range, row, shownAt, sleep, source, wallTime, workloads } from './shared.js'
+import { teamWorkloads } from './team.js'
 import { wideWorkloads } from './wide.js'
 
 function start({ online = false, store, ...options } = {}) {
@@ -48,4 +49,4 @@ async function open({ rows, stored, waitUntilEdited, batch, url, online, store }
   }
 }
 
-globalThis.work = { ...workloads(open), ...wideWorkloads(start, open) }
+globalThis.work = { ...workloads(open), ...wideWorkloads(start, open), ...teamWorkloads(start) }

@@ -128,7 +128,7 @@ func (g *Gate) Holds(e *ledger.Entry, inOutage bool) bool {
 }
 
 func (g *Gate) holds(e *ledger.Entry, inOutage bool) bool {
-	if !g.guards(e) || g.known(e) == nil && e.Order > g.staleThrough && !e.Requeued && !inOutage {
+	if !g.guards(e) || g.known(e) == nil && e.Order > g.staleThrough && !e.Apart && !inOutage {
 		return false
 	}
 	r := g.reviewOf(e)

@@ -31,13 +31,13 @@ type Entry struct {
 	Cause       wire.ID        // the Entry that it failed with or because of, which only format 1 goes by
 	Conflict    *Conflict      // what it has failed on, if that is so
 	Flight      *Flight
+	// Apart says that it was not made on top of the writes ahead of it: it has been put back, or its writer had not seen them.
+	Apart bool
 
 	// The rest is not stored.
 	Queued bool
-	// Requeued says that it is older than its Order suggests.
-	Requeued bool
-	Shown    []model.Write // Writes in the version that this tab shows
-	set      *Set          // the last that it was put in
+	Shown  []model.Write // Writes in the version that this tab shows
+	set    *Set          // the last that it was put in
 }
 
 func (e *Entry) IsAction() bool { return e.Action != "" }
@@ -137,7 +137,7 @@ func (e *Entry) Mention(mentions []model.Mention) {
 // MoveToLog fits an Entry to another log, in which it comes after the order tail, at seq.
 func (e *Entry) MoveToLog(tail, seq uint64) {
 	e.Order += tail
-	e.Requeued = true
+	e.Apart = true
 	e.OvertookAt, e.CorrectedTo = 0, 0
 	e.Edited.SeenAt, e.Edited.MovedAt = seq, 0
 	if e.FailedAt != 0 {
@@ -176,6 +176,7 @@ func (e *Entry) CodeWithState(c *wire.Codec) {
 	if c.Format > 1 {
 		c.Int(&e.Tries)
 		c.Uint(&e.OvertookAt)
+		c.Flags(&e.Apart)
 		if e.KeepFailed {
 			c.Uint(&e.CorrectedTo)
 		}

@@ -38,16 +38,19 @@ func (o *Original) Predates(seq uint64) bool { return seq > max(o.SeenAt, o.Move
 
 // MoveOn takes in a delivery, unless it has done so.
 func (o *Original) MoveOn(d Delivery, values model.Values) (moved bool) {
-	under := o.Row
-	if under == nil {
-		under = d.Edited
-	}
-	if !o.Predates(d.Seq) || under == nil && !d.Whole {
+	if !o.Predates(d.Seq) || o.Row == nil && d.Edited == nil && !d.Whole {
 		return false
 	}
 	layers := d.Layers
 	if !d.Whole {
-		layers = slices.Concat([]wire.Value{under}, layers)
+		layers = slices.Concat([]wire.Value{o.Row}, layers)
+	}
+	if layers[0] == nil {
+		layers[0] = d.Edited
+	}
+	// Over an earlier row, the reply would bring in what others have changed since.
+	if d.Reply != nil && (o.Row == nil || d.Edited == nil || values.Same([]wire.Value{o.Row}, []wire.Value{d.Edited})[0]) {
+		layers = slices.Concat(layers, []wire.Value{d.Reply})
 	}
 	o.Row, o.MovedAt = values.Merge(layers), d.Seq
 	return true
@@ -66,8 +69,8 @@ type Delivery struct {
 	Seq    uint64
 	Layers []wire.Value
 	Whole  bool // the layers make a row by themselves
-	// Edited, if set, stands in for an original that is missing.
-	Edited wire.Value
+	// Edited is the original of the delivered edit, and Reply the server's row. Either may be nil.
+	Edited, Reply wire.Value
 }
 
 // RecentDeliveries serves the edits that were made before a delivery, and stored after it.

@@ -49,7 +49,7 @@ func (l *Ledger) takeCorrections(f *Flight) bool {
 	l.index.After(slot.Row(row), max(f.Last().Order, before), func(p spot) bool {
 		e := p.Entry
 		// An edit that waits for another row must not leave early, as a part of this Flight.
-		if !e.IsEdit() || e.Version != head.Version || l.Blocker(e, isOnRow) != nil || l.KeylessFor(e) != nil {
+		if !e.IsEdit() || e.Apart || e.Version != head.Version || l.Blocker(e, isOnRow) != nil || l.KeylessFor(e) != nil {
 			return false
 		}
 		for _, member := range f.Members {

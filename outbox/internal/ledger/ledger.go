@@ -131,6 +131,7 @@ func (l *Ledger) unlink(e *Entry) {
 // admit puts an Entry at the tail. basis is how far its writer had read.
 func (l *Ledger) admit(e *Entry, basis uint64, h *wire.Header) {
 	l.Follow(e)
+	e.Apart = l.isMadeApart(e)
 	l.resendKept(e, h)
 	l.lastOrder++
 	e.Order = l.lastOrder

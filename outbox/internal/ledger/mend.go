@@ -56,7 +56,7 @@ func (l *Ledger) resend(failed []*Entry, goesOver bool, h *wire.Header) []*Entry
 			since[i] = h.Seq
 		}
 		l.clearFailure(e)
-		if goesOver {
+		if goesOver && e.FailedAt <= h.Basis { // else its writer had not seen this conflict
 			e.GoOver(l.values)
 		}
 		l.requeue(e)
@@ -99,7 +99,7 @@ func (l *Ledger) withTheirGroups(failed []*Entry) (ordered []*Entry) {
 
 func (l *Ledger) requeue(e *Entry) {
 	e.Failure, e.FailedAt = nil, 0
-	e.Conflict, e.Requeued = nil, true
+	e.Conflict, e.Apart = nil, true
 	e.Cause, e.Group = wire.ID{}, wire.ID{}
 	e.Attempts, e.OvertookAt = 0, 0
 	l.Follow(e)

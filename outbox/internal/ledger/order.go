@@ -27,6 +27,9 @@ func (l *Ledger) slots(e *Entry, visit func(queues.Slot, *Entry, int)) {
 			visit(slot.Insert(model.MentionOf(write.Key)), e, i)
 		}
 	}
+	if e.Apart && e.IsEdit() {
+		visit(slot.Apart(e.Writes[0].RowID), e, 0)
+	}
 	if e.IsNumbered() && !e.IsFailing() {
 		visit(slot.Numbered(e.Writes[0].Collection), e, 0)
 	}

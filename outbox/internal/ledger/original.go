@@ -35,6 +35,11 @@ func (l *Ledger) PrepareOriginals(entries []*Entry) {
 	}
 }
 
+// isMadeApart tells whether a new edit has an original of its own, although its row has a queued write.
+func (l *Ledger) isMadeApart(e *Entry) bool {
+	return e.IsEdit() && e.Edited.Row != nil && !e.Edited.Shared && l.rowWriteBefore(e.Writes[0].RowID, l.lastOrder+1) != nil
+}
+
 func (l *Ledger) rowWriteBefore(row model.RowID, order uint64) *Entry {
 	s := slot.Row(row)
 	e := l.index.Before(s, order)
@@ -90,7 +95,7 @@ func (l *Ledger) handOriginalOn(e *Entry) {
 	if next == nil || wasShared && next.Edited.Shared { // then it goes on sharing with the edit before both
 		return
 	}
-	if next.Edited.Shared || next.Edited.Predates(e.Edited.MovedAt) {
+	if next.Edited.Shared || next.Edited.Predates(e.Edited.MovedAt) && !next.Apart {
 		next.Edited.Row, next.Edited.MovedAt = e.Edited.Row, e.Edited.MovedAt
 		l.emit(Event{Kind: EventAltered, Entry: next})
 	}
@@ -113,14 +118,17 @@ func (l *Ledger) moveOriginalsOn(f *Flight, reply model.StoredRow, seq uint64) {
 		}
 		row := write.RowID
 		if reply.Row != nil {
-			d.Layers = append(d.Layers, reply.Row)
-			row.Key = reply.Key
+			d.Reply, row.Key = reply.Row, reply.Key
+		}
+		if head.IsEdit() {
+			d.Edited = head.Edited.Row
 		}
 		if f.Made != nil { // the reply has another's changes, which the next edit must not pass over
 			d = entry.Delivery{Seq: seq, Layers: []wire.Value{f.Made}, Edited: head.Edited.Row}
 		}
 		l.recent.Add(row, d)
-		for _, e := range append(l.index.All(slot.FailedEdit(write.RowID)), l.editAfter(write.RowID, 0)) {
+		apart := append(l.index.All(slot.FailedEdit(write.RowID)), l.index.All(slot.Apart(write.RowID))...)
+		for _, e := range append(apart, l.editAfter(write.RowID, 0)) {
 			if e != nil && e.Edited.MoveOn(d, l.values) {
 				l.emit(Event{Kind: EventAltered, Entry: e})
 			}

@@ -34,6 +34,9 @@ func Barrier(s queues.Slot) queues.Slot { return s ^ 0x165667b19e3779f9 }
 // FailedEdit holds a row's failed updates and deletes.
 func FailedEdit(row model.RowID) queues.Slot { return Row(row) ^ 0x27d4eb2f165667c5 }
 
+// Apart holds a row's queued edits whose originals owe nothing to the writes ahead.
+func Apart(row model.RowID) queues.Slot { return Row(row) ^ 0xbf58476d1ce4e5b9 }
+
 // Failed holds every failed Entry that writes to a row.
 func Failed(row model.RowID) queues.Slot { return Row(row) ^ 0xd6e8feb86659fd93 }
 
