@@ -83,7 +83,7 @@ test(
     renamed.release()
     await tab.flush()
     expect(bodies(server.received('POST /api/share'))).toEqual([
-      { what: [{ list: 1001 }], roles: { 1001: 'editor' }, note: `about ${list}` },
+      { what: [{ list: 1001 }], roles: { 1001: 'editor' }, note: 'about 1001' },
     ])
   },
 )
