@@ -51,7 +51,7 @@ func (t *Tab) SubmitAll(transactions []Transaction) {
 // noteOriginal takes the row that a new edit was made on, before a source can replace it.
 func (t *Tab) noteOriginal(e *ledger.Entry) {
 	if e.IsEdit() {
-		t.ledger.NoteOriginal(e, t.replica.Row(e.Writes[0].RowID))
+		t.ledger.NoteOriginal(e, t.sources.Row(e.Writes[0].RowID))
 	}
 }
 
@@ -125,42 +125,10 @@ func (t *Tab) Reset(ticket Ticket) {
 	t.call(ticket, func() {
 		dropped := t.waiters.RefuseUnsaved(waiters.ResetFailure)
 		t.writer.resets = append(t.writer.resets, Done{Ticket: ticket, Dropped: dropped})
-		t.replica.DropUnstored()
-		t.replica.StopSources()
+		t.sources.Stop()
+		t.dropUnstoredRows()
 	})
 }
-
-// Attach publishes a collection's rows from now on, starting with all of them.
-func (t *Tab) Attach(collection string) {
-	t.Detach(collection)
-	t.do(func() {
-		t.replica.Attach(collection)
-		t.screen.Attach(collection)
-	})
-}
-
-// Detach ends [Tab.Attach]. The collection's Entries are still sent.
-func (t *Tab) Detach(collection string) {
-	t.do(func() {
-		t.replica.Detach(collection)
-		t.screen.Detach(collection)
-	})
-}
-
-// Ingest takes a source's commit into the Replica.
-func (t *Tab) Ingest(report Report) { t.do(func() { t.replica.TakeReport(report) }) }
-
-// SourceReady says that a source has given what it has.
-func (t *Tab) SourceReady(collection string) { t.do(func() { t.replica.SourceReady(collection) }) }
-
-// SourceFailed says that a source's fetch failed. Later it is asked to refetch
-// or, with restart, is stopped and started.
-func (t *Tab) SourceFailed(collection string, restart bool) {
-	t.do(func() { t.replica.SourceFailed(collection, restart) })
-}
-
-// RestartSource stops a source and starts it again, from its stored cursors.
-func (t *Tab) RestartSource(collection string) { t.do(func() { t.replica.RestartSource(collection) }) }
 
 // Watch starts or stops the listing of Entries, which starts with all of them.
 func (t *Tab) Watch(on bool) { t.do(func() { t.listing.Watch(on) }) }
@@ -201,6 +169,6 @@ func (t *Tab) Close(ticket Ticket) {
 		}
 		t.writer.claim = false // whoever replaces this tab may have claimed already
 		t.endClaims(len(t.writer.claims), p.ended)
-		t.replica.StopSources()
+		t.sources.Stop()
 	})
 }

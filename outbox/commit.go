@@ -27,6 +27,7 @@ type writer struct {
 	sending     *commit // also while it is not known whether it was stored
 	nonce       uint64
 	replicaTurn bool // the Replica's commit goes next, so that a long drain does not starve it
+	prepared    bool // the Replica has made the commit that goes before a snapshot
 	squeeze     squeeze
 }
 
@@ -65,11 +66,13 @@ func (t *Tab) callStoreIfDue() {
 	case w.wipeDue:
 		t.wipeRows()
 	case t.makeRoom():
-	case w.replicaTurn && t.commitReplica():
+	case len(t.waiters.Unsaved) == 0 && t.readCopies(false):
+	case w.replicaTurn && t.saveCopies():
 	case t.commitLedger():
-	case t.commitReplica():
-	case j.WantsRead || t.replica.WantsRead():
+	case t.saveCopies():
+	case j.WantsRead || t.replica.WantsRead() || t.sources.WantsRead():
 		t.read()
+	case t.dropGarbage():
 	default:
 		t.compactIfDue()
 	}
@@ -128,22 +131,9 @@ func (t *Tab) commitLedger() bool {
 	return true
 }
 
-// commitReplica commits what the sources have changed, if there is any.
-func (t *Tab) commitReplica() bool {
-	ops := t.replica.Take()
-	if ops == nil {
-		return false
-	}
-	c := &commit{DecodedRecord: wire.DecodedRecord{Header: t.header(), Ops: ops}}
-	c.Cache = true
-	t.writer.replicaTurn = false
-	t.send(c)
-	return true
-}
-
 func (t *Tab) send(c *commit) {
 	t.writer.sending = c
-	t.replica.ReadBegan()
+	t.readBegan()
 	t.journal.Append(&c.DecodedRecord, func(tail Tail, began int64, err error) {
 		switch {
 		case err == nil:
@@ -174,7 +164,6 @@ func (t *Tab) unsend() {
 		w.resets[0].Dropped += t.waiters.RefuseSending(waiters.ResetFailure)
 	}
 	t.waiters.PutBack()
-	t.replica.PutBack()
 	w.commands = append(c.commands, w.commands...)
 	c.plan.Conclude(false)
 }
@@ -192,8 +181,7 @@ func (t *Tab) stored(seq uint64) {
 	w.sending, t.journal.Failures = nil, 0
 	t.ledger.Expect(t.waiters.Unstored)
 	t.waiters.Saved(seq)
-	t.replica.Stored()
-	c.Own = !t.replica.Rebuilding
+	c.Own = !t.reading.rebuilding
 	t.applyRecord(&c.DecodedRecord, Address{Seq: seq})
 	for _, command := range c.commands {
 		t.answer(command)
@@ -255,7 +243,7 @@ func (t *Tab) storeFailed(err error) {
 	t.giveUpUnsure()
 	if t.phase.opened {
 		t.refuseAll(failure)
-		t.loseSourceChanges()
+		t.replica.GiveUp()
 	} else {
 		t.abandon(failure)
 	}

@@ -18,6 +18,8 @@ type Config struct {
 	MaxAttempts int
 	// Offline is the state at the start; see [Tab.SetOnline].
 	Offline bool
+	// Hidden is the state at the start; see [Tab.SetHidden].
+	Hidden bool
 	// DoubtOffline calls [Env.Probe] now and then while offline.
 	DoubtOffline bool
 	// Guest says that nobody is signed in. Once the name has had a user, a guest's rows are not stored.
@@ -30,6 +32,8 @@ type Config struct {
 type Env struct {
 	Store  Store
 	Values Values
+	// Fields, if set, lets a delivered write give way to a source field by field, and not as a whole.
+	Fields Fields
 	// Publish gets each Update, one at a time. It may call the Tab, and must not block.
 	Publish func(Update)
 	// Lock and Doorbell may be nil where a store has only one Tab.
@@ -71,6 +75,9 @@ func (c Config) withDefaults() Config {
 }
 
 func (e Env) withDefaults() Env {
+	if e.Fields == nil {
+		e.Fields = wholeRows{}
+	}
 	if e.Lock == nil {
 		e.Lock = alone{}
 	}

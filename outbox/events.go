@@ -40,7 +40,7 @@ func (t *Tab) applyToLedger(op ledger.Operation, h *wire.Header) {
 	for i := range events {
 		ev := &events[i]
 		t.observe(ev, h)
-		if !t.replica.Rebuilding { // the end of a rebuild tells these parts all at once
+		if !t.reading.rebuilding { // the end of a rebuild tells these parts all at once
 			t.screen.Observe(ev, onScreen)
 			t.listing.Observe(ev)
 		}
@@ -59,12 +59,12 @@ func (t *Tab) observe(ev *ledger.Event, h *wire.Header) {
 		t.waiters.Resolve(ev.Entry.ID, ev.Failure)
 		t.election.EntryEnded()
 	case ledger.EventDelivered:
-		t.replica.Delivered(ev.Flight, ev.Result.Stored, h)
+		t.replica.Deliveries.Add(ev.Flight, ev.Result, h)
 		if t.replica.InMemory {
 			t.journal.CompactSoon() // the reply is in the log
 		}
 	case ledger.EventForcedOut:
-		t.replica.StaleSourcesOf(ev.Entry.Writes)
+		t.replica.Deliveries.AddUnknown(ev.Entry.Writes, h.Seq)
 	case ledger.EventAliased:
 		t.aliased(ev.Aliases)
 	case ledger.EventFlushed:
@@ -81,7 +81,7 @@ func (t *Tab) observe(ev *ledger.Event, h *wire.Header) {
 }
 
 func (t *Tab) joined(e *ledger.Entry) {
-	e.FillOriginal(t.replica.Row)
+	e.FillOriginal(t.sources.Row)
 	r := &t.reading
 	if e.Version < t.config.Version {
 		r.outdated = append(r.outdated, e)
@@ -93,7 +93,7 @@ func (t *Tab) joined(e *ledger.Entry) {
 }
 
 func (t *Tab) aliased(aliases []Alias) {
-	if len(aliases) > 0 && !t.replica.Rebuilding {
+	if len(aliases) > 0 && !t.reading.rebuilding {
 		t.publisher.out.Aliases = append(t.publisher.out.Aliases, aliases...)
 		t.waiters.EachUnsaved(t.waiters.FollowUnsaved)
 	}
@@ -103,15 +103,13 @@ func (t *Tab) aliased(aliases []Alias) {
 func (t *Tab) weighConnection(reached bool) {
 	t.dispatcher.Overrule(reached && t.phase.opened)
 	if t.dispatcher.Connection.Overruled {
-		t.replica.ReviveSources()
+		t.sources.Revive()
 	}
 }
 
 func (t *Tab) upgraded(h *wire.Header) {
 	if t.journal.Position > 0 {
-		t.journal.CompactSoon() // the earlier version's Replica is still in the log
+		t.journal.CompactSoon() // the earlier version's deliveries are still in the log
 	}
-	if !t.phase.opened && h.Version != t.config.Version {
-		t.replica.Clear()
-	}
+	t.replica.Upgraded(h.Version)
 }

@@ -29,7 +29,7 @@ func (t *Tab) showable() bool {
 
 func (t *Tab) publish() {
 	p, w, out := &t.publisher, t.waiters, &t.publisher.out
-	rows := overlay.Turn{MaySlice: !p.nextSlice.IsSet(), AtOnce: p.status.Ready, CutOff: !t.dispatcher.IsOnline() || t.reading.otherUser}
+	rows := overlay.Turn{MaySlice: !p.nextSlice.IsSet(), AtOnce: p.status.Ready}
 	if t.showable() {
 		out.Collections = t.screen.Publish(&rows)
 	}
@@ -46,7 +46,7 @@ func (t *Tab) publish() {
 			t.timers.Set(&p.nextSlice, 0, nil)
 		}
 	}
-	if status := t.status(!rows.More); status != p.status {
+	if status := t.status(!rows.More && !rows.Loading); status != p.status {
 		p.status, out.Status = status, &status
 	}
 	if !p.persisted && t.ledger.Queued > 0 && (!t.dispatcher.IsOnline() || t.ledger.Blocked == BlockedUnreachable) {
@@ -54,7 +54,7 @@ func (t *Tab) publish() {
 	}
 	work := t.dispatcher.TakeOutput()
 	out.Aborted, out.Requests, out.Checks = work.Aborted, work.Requests, work.Checks
-	out.Stopped, out.Saved = t.replica.TakeStopped(), w.TakeSaved()
+	out.Stopped, out.Saved = t.sources.TakeStopped(), w.TakeSaved()
 	if update := *out; !update.empty() {
 		update.Position, *out = t.journal.Position, Update{}
 		t.env.Publish(update)

@@ -16,6 +16,7 @@ import (
 type reading struct {
 	reader                  journal.Reader
 	otherUser, hadOtherUser bool
+	rebuilding              bool // the log is being read anew. What differs is found afterwards, by comparing
 	damaged                 []Address
 	outdated                []*ledger.Entry // queued Entries that may need a migration
 	poll, indexing          timer.Alarm
@@ -31,7 +32,7 @@ func newOperation(kind int) wire.Operation {
 func (t *Tab) read() {
 	w := &t.writer
 	claim, claims := w.claim, len(w.claims)
-	t.replica.ReadBegan()
+	t.readBegan()
 	t.journal.Read(claim, func(tail Tail, began int64, err error) {
 		if err != nil {
 			t.storeFailed(err)
@@ -53,6 +54,11 @@ func (t *Tab) read() {
 			t.load(tail, began)
 		}
 	})
+}
+
+func (t *Tab) readBegan() {
+	t.replica.ReadBegan()
+	t.sources.ReadBegan()
 }
 
 // load applies the first read, over several tasks.
@@ -79,6 +85,7 @@ func (t *Tab) applyTail(tail Tail, began int64) {
 	everything := t.journal.CaughtUp(tail.Life, began)
 	t.replica.ReadEnded(tail.OtherUser)
 	skipped := t.applyRecords(tail.Records, everything)
+	t.sources.ReadEnded(t.journal.Position)
 	switch c := t.writer.sending; {
 	case c == nil:
 	case tail.Appended != 0:
@@ -91,7 +98,7 @@ func (t *Tab) applyTail(tail Tail, began int64) {
 		t.storeFailed(c.doubt)
 	}
 	if mixedUp {
-		t.journal.RereadAll, t.replica.MixedUp = true, true // takes back what a source may have fetched as the other user
+		t.sources.Reload(false) // takes back what a source may have fetched as the other user
 	}
 	if !t.phase.opened {
 		t.waiters.Opened(t.journal.Position)
@@ -116,9 +123,8 @@ func (t *Tab) followWipe(life Life) {
 // restart begins again on a store that has been emptied.
 func (t *Tab) restart(life Life, failure *Failure) {
 	t.election.Resign()
-	t.replica.StopSources()
-	t.replica.DropUnstored()
-	t.replica.ChangesLost = false
+	t.sources.Reload(true)
+	t.dropUnstoredRows()
 	t.waiters.FinishFlushes(nil)
 	t.waiters.Release(failure)
 	t.journal.Life, t.journal.MustRead = life, true
@@ -132,17 +138,12 @@ func (t *Tab) restart(life Life, failure *Failure) {
 func (t *Tab) applyRecords(records []Record, everything bool) (skipped bool) {
 	pages, records := journal.SplitAtSnapshot(records)
 	if pages == nil && !everything {
-		if records != nil {
-			t.applyEach(records)
-			t.replica.RetakeUnstored()
-		}
+		t.applyEach(records)
 		return false
 	}
 	old := t.startRebuild()
 	lostEntries := t.applyEach(pages)
-	t.replica.KeepUnstoredRows(old.tables, t.reading.otherUser)
 	lostEntries = t.applyEach(records) || lostEntries
-	t.replica.RetakeUnstored()
 	t.waiters.ResolveFromLedger(lostEntries)
 	t.endRebuild(old)
 	return pages != nil && pages[0].Seq > old.position
@@ -160,7 +161,7 @@ func (t *Tab) applyEach(records []Record) (lostEntries bool) {
 
 func (t *Tab) endPass(p *journal.Pass) {
 	if p.LostAny {
-		t.replica.Distrust()
+		t.replica.ForgetFormat1Cursors()
 	}
 }
 
@@ -188,15 +189,15 @@ func (t *Tab) refuseNewerFormat() {
 // A past is what a tab knew before it started again from a snapshot, or from nothing.
 type past struct {
 	ledger   *ledger.Ledger
-	tables   replica.TableSet
 	position uint64
 }
 
 func (t *Tab) startRebuild() past {
 	// These may be stored and gone again by the end, and so be in neither ledger.
 	t.waiters.EachUnsaved(func(e *ledger.Entry) { t.screen.Touch(e.Shown) })
-	t.reading.outdated = nil
-	return past{t.ledger.Restart(), t.replica.StartRebuild(), t.journal.Rewind()}
+	t.reading.outdated, t.reading.rebuilding = nil, true
+	t.replica.Rewind()
+	return past{t.ledger.Restart(), t.journal.Rewind()}
 }
 
 // endRebuild tells each part what differs from the past.
@@ -207,7 +208,7 @@ func (t *Tab) endRebuild(old past) {
 			t.listing.Relist(e)
 		}
 	}
-	t.replica.EndRebuild(old.tables, old.position)
+	t.reading.rebuilding = false
 	t.aliased(t.ledger.AllAliases())
 	if d := t.dispatcher.Drainer; d != nil {
 		d.Scan()

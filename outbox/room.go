@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/journal"
-	"github.com/wasm-outbox/wasm-outbox/outbox/internal/replica"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
 )
 
 var quotaFailure = &Failure{Code: CodeQuota, Message: "This site's storage is full, so this was not saved. Free some space, then try again."}
@@ -14,28 +14,33 @@ func (t *Tab) compactIfDue() {
 	if !t.dispatcher.Leads() || t.replica.HasUnstored() {
 		return
 	}
-	t.journal.AddGarbage(t.replica.TakeReplaced())
 	// An older tab cannot write the Replica, so its snapshot would cost the newer ones their rows.
 	current := t.config.Version == t.ledger.Version
-	if t.journal.IsDueForCompaction(t.ledger.Size()+t.replica.Size(), !current) {
-		t.compact(current && !t.replica.InMemory)
+	w := &t.writer
+	switch {
+	case !w.prepared && !t.journal.IsDueForCompaction(t.ledger.Size()+t.replica.Size(), !current):
+	case !current || t.replica.InMemory:
+		t.compactWithoutRows()
+	case !w.prepared && t.commitReplica(t.replica.PrepareSnapshot()):
+		w.prepared = true
+	default:
+		t.compact(t.replica.Snapshot())
 	}
 }
 
-func (t *Tab) compact(withReplica bool) {
-	s := &journal.Snapshot{Header: t.header()}
-	t.ledger.ShedKeyless(func(row RowID) bool { return !t.replica.InMemory && t.replica.Row(row) != nil })
+func (t *Tab) compactWithoutRows() {
+	t.dropCopies(func() { t.compact(nil) })
+}
+
+func (t *Tab) compact(rows []wire.Operation) {
+	t.writer.prepared = false
+	s := &journal.Snapshot{Header: t.header(), Rows: rows}
+	t.ledger.ShedKeyless(func(row RowID) bool { return !t.replica.InMemory && t.sources.MayShow(row) })
 	s.Start, s.Entries = t.ledger.Snapshot()
-	if withReplica {
-		s.Rows = t.replica.Snapshot()
-	}
-	t.replica.TakeReplaced()
+	s.Entries = append(s.Entries, t.replica.Horizons()...)
 	t.journal.Compact(s, func() bool { return t.phase.suspended }, func(err error) {
-		switch {
-		case err == nil && withReplica:
-			t.replica.ChangesLost = false
-		case errors.Is(err, ErrQuota) && s.Rows != nil:
-			t.compact(false)
+		if errors.Is(err, ErrQuota) && rows != nil {
+			t.compactWithoutRows()
 		}
 	})
 }
@@ -53,7 +58,8 @@ func (t *Tab) outOfRoom(c *commit) {
 	s, d := &t.writer.squeeze, t.dispatcher.Drainer
 	switch {
 	case c.Cache:
-		t.loseSourceChanges()
+		t.replica.GiveUp()
+		t.journal.CompactSoon()
 	case !s.compacted:
 		s.wanted = true
 	case c.transactions == 0 && d != nil && d.ShedRows():
@@ -79,25 +85,16 @@ func (t *Tab) makeRoom() bool {
 		return false
 	}
 	s.wanted = false
-	if !s.dropped && t.journal.HoldsCache() {
+	if !s.dropped && (t.journal.HoldsCache() || t.replica.HasCopies()) {
 		s.dropped = true
-		t.loseSourceChanges()
-		t.writer.commands = append(t.writer.commands, command{op: &replica.Evict{}})
-		t.journal.DropCache()
+		t.journal.CompactSoon()
+		t.dropCopies(t.journal.DropCache)
 		return true
 	}
 	s.dropped, s.compacted = true, true
 	if !t.journal.HasGarbage() {
 		return false
 	}
-	t.compact(false)
+	t.compactWithoutRows()
 	return true
-}
-
-// loseSourceChanges gives up storing what the sources reported. It stays on screen, and
-// goes into the next snapshot that has room for it.
-func (t *Tab) loseSourceChanges() {
-	t.replica.DropUnstored()
-	t.replica.ChangesLost = true
-	t.journal.CompactSoon()
 }

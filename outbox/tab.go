@@ -3,6 +3,7 @@ package outbox
 import (
 	"time"
 
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/delivered"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/dispatch"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/election"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/journal"
@@ -10,6 +11,7 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/listing"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/overlay"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/replica"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/source"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/timer"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/waiters"
 )
@@ -31,6 +33,7 @@ type Tab struct {
 	journal    *journal.Journal
 	ledger     *ledger.Ledger
 	replica    *replica.Replica
+	sources    *source.Sources
 	waiters    *waiters.Waiters
 	screen     *overlay.Screen
 	listing    *listing.Listing
@@ -61,16 +64,18 @@ func New(config Config, env Env) *Tab {
 	t.ledger = ledger.New(env.Values, config.Version)
 	t.screen = &overlay.Screen{Ledger: t.ledger, Values: env.Values}
 	t.waiters = waiters.New(t.ledger, env.NewID, t.screen.Touch)
-	t.replica = &replica.Replica{
-		Ledger: t.ledger, Values: env.Values, Timers: t.timers,
-		Version: config.Version, TickOffset: t.id[0], Changed: t.screen.RedrawRow,
+	t.screen.Waiters = t.waiters
+	deliveries := &delivered.Tables{Values: env.Values, Version: config.Version}
+	t.replica = &replica.Replica{Ledger: t.ledger, Values: env.Values, Deliveries: deliveries, Version: config.Version, TabID: t.id}
+	t.sources = &source.Sources{
+		Ledger: t.ledger, Replica: t.replica, Deliveries: deliveries,
+		Values: env.Values, Fields: env.Fields, Timers: t.timers, Changed: t.screen.ConfirmedChanged, Hidden: config.Hidden,
 	}
-	t.screen.Replica, t.screen.Waiters = t.replica, t.waiters
 	t.dispatcher = &dispatch.Dispatcher{
 		Env: dispatch.Env{
 			Ledger: t.ledger, Values: env.Values, Timers: t.timers, NewID: env.NewID,
 			TabID: t.id, Version: config.Version, Concurrency: config.Concurrency, MaxAttempts: config.MaxAttempts,
-			ConfirmedRow: t.replica.Row, MayStart: t.mayLead, LastRead: t.lastRead, Read: t.journal.Look,
+			ConfirmedRow: t.sources.Row, MayStart: t.mayLead, LastRead: t.lastRead, Read: t.journal.Look,
 		},
 		Connection: dispatch.Connection{Online: !config.Offline, Doubted: config.DoubtOffline, Probe: env.Probe},
 	}
@@ -120,7 +125,7 @@ func (t *Tab) setOnline(online bool) {
 	t.dispatcher.SetOnline(online)
 	t.journal.Look()
 	if online {
-		t.replica.ReviveSources()
+		t.sources.Revive()
 	}
 }
 
@@ -128,7 +133,7 @@ func (t *Tab) setOnline(online bool) {
 func (t *Tab) abandon(failure *Failure) {
 	t.phase.ended, t.publisher.out.Fatal = failure, failure
 	t.refuseAll(failure)
-	t.replica.DropUnstored()
+	t.dropUnstoredRows()
 }
 
 var closedFailure = &Failure{Code: CodeClosed, Message: "The Outbox was closed, or its user changed, before this write was delivered. It is still stored, and goes when this user is back."}
@@ -163,15 +168,6 @@ func (t *Tab) step() {
 	t.wipeGuest()
 }
 
-func (t *Tab) keepSources() {
-	switch {
-	case t.reading.otherUser:
-		t.replica.StopSources()
-	case t.phase.ended == nil && t.inStep():
-		t.replica.KeepSources()
-	}
-}
-
 func (t *Tab) keepListening() {
 	poll := &t.reading.poll
 	t.election.Listen(t.awake())
@@ -181,6 +177,7 @@ func (t *Tab) keepListening() {
 	case !poll.IsSet():
 		t.timers.Set(poll, pollInterval, func() {
 			t.ledger.AgeDeliveries()
+			t.sources.Tidy()
 			t.look()
 		})
 	}

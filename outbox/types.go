@@ -7,7 +7,7 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/judge"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/listing"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
-	"github.com/wasm-outbox/wasm-outbox/outbox/internal/replica"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/source"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/timer"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/waiters"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
@@ -23,6 +23,8 @@ type (
 	Value = wire.Value
 	// Values does the few things that need to look inside a Value.
 	Values = model.Values
+	// Fields looks at the top-level fields of rows.
+	Fields = model.Fields
 	// A RowID names a row. Its key is JSON text.
 	RowID = model.RowID
 	// A Write changes one row.
@@ -107,24 +109,39 @@ const (
 
 // What is shown.
 type (
+	// A Source is where a collection's rows come from.
+	Source = source.Source
 	// A Report is one commit of a source.
-	Report = replica.Report
-	// A SourceChange is what a Report says of one row.
-	SourceChange = replica.SourceChange
+	Report = source.Report
+	// A ReportKind says what a Report is evidence of.
+	ReportKind = source.ReportKind
+	// A SourceFailure says that a source could not read.
+	SourceFailure = source.Failure
 	// A Cursor is a piece of a source's sync metadata.
-	Cursor = replica.Cursor
+	Cursor = source.Cursor
 	// A StoredRow is a row as the server has it.
 	StoredRow = model.StoredRow
 	// A ShownRow is a confirmed row with its unsent writes applied.
-	ShownRow = replica.ShownRow
-	// A CollectionUpdate is the news for one attached collection.
-	CollectionUpdate = replica.CollectionUpdate
+	ShownRow = source.ShownRow
+	// A CollectionUpdate is the news for one attached source.
+	CollectionUpdate = source.Update
 	// An EntryView describes an Entry for a list.
 	EntryView = listing.EntryView
 	// A Reason says why a pending Entry waits.
 	Reason = listing.Reason
 	// Blocked says why nothing is being sent.
 	Blocked = model.Blocked
+)
+
+// The ReportKinds.
+const (
+	Pushed   = source.Pushed
+	Fetched  = source.Fetched
+	CaughtUp = source.CaughtUp
+	Listed   = source.Listed
+	Cached   = source.Cached
+	Unloaded = source.Unloaded
+	Emptied  = source.Emptied
 )
 
 // The Reasons that concern one Entry. Each Blocked is one too, by its name.

@@ -14,7 +14,7 @@ type Update struct {
 	Aliases  []Alias
 	// Wiped says that the store has been reset, by any tab.
 	Wiped bool
-	// Stopped are the collections whose sources must stop and forget what they hold.
+	// Stopped are the sources that must stop and forget what they hold.
 	Stopped     []string
 	Collections []CollectionUpdate
 	Entries     []EntryView

@@ -19,20 +19,15 @@ func (t *Tab) noteUsers(tail *Tail) (mixedUp bool) {
 // while its cookies are still those of whoever signed in last, so the guest's rows may be anyone's.
 func (t *Tab) keepRowsInMemory() {
 	t.writer.wipeDue = t.journal.HoldsCache() || t.replica.Size() > 0 || t.phase.opened
-	t.replica.InMemory = true
-	t.replica.DropUnstored()
-	if t.phase.opened {
-		t.replica.StopSources()
-	} else {
-		t.replica.Clear()
-	}
+	t.replica.KeepInMemory()
+	t.dropUnstoredRows()
 }
 
 // wipeRows rewrites the log with nothing but the guest's unsent writes.
 func (t *Tab) wipeRows() {
 	t.writer.wipeDue = false
 	if t.journal.Position > 0 {
-		t.compact(false)
+		t.compactWithoutRows()
 	}
 }
 

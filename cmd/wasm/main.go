@@ -53,6 +53,7 @@ func main() {
 		if ownConnectivity {
 			options.Config.Offline = !page.Online()
 		}
+		options.Config.Hidden = page.Hidden()
 		if stopWatching == nil {
 			stopWatching = page.Watch(func() page.Listener { return b.Tab() }, ownConnectivity)
 		}
@@ -62,6 +63,7 @@ func main() {
 			env.Online = func() bool { return askConnectivity(host) }
 		}
 		env.Store, env.Values, env.Clock = gc.Watch(env.Store), values, page.Clock{}
+		env.Fields = values
 		return env
 	}
 

@@ -169,24 +169,10 @@ func (b *Bridge) readCommand(name string, r *reader) func(*outbox.Tab) {
 			keys[i] = r.text()
 		}
 		return func(t *outbox.Tab) { t.Checked(number, finding, keys...) }
-	case "ingest":
-		report := r.report()
-		return func(t *outbox.Tab) { t.Ingest(report) }
 	case "handle":
 		handler := outbox.Handler{Collection: r.text(), Action: r.text(), Insert: r.bool(), Update: r.bool(), Delete: r.bool(), BatchSize: r.int()}
 		handler.Checks = handler.Collection != "" // every collection has a source
 		return func(t *outbox.Tab) { t.Handle(handler) }
-	case "attach":
-		return with((*outbox.Tab).Attach, r.text())
-	case "detach":
-		return with((*outbox.Tab).Detach, r.text())
-	case "sourceReady":
-		return with((*outbox.Tab).SourceReady, r.text())
-	case "sourceFailed":
-		collection, restart := r.text(), r.bool()
-		return func(t *outbox.Tab) { t.SourceFailed(collection, restart) }
-	case "restartSource":
-		return with((*outbox.Tab).RestartSource, r.text())
 	case "watch":
 		return with((*outbox.Tab).Watch, r.bool())
 	case "online":
@@ -213,7 +199,7 @@ func (b *Bridge) readCommand(name string, r *reader) func(*outbox.Tab) {
 		}
 		return with((*outbox.Tab).Close, ticket)
 	}
-	return nil
+	return readSourceCommand(name, r)
 }
 
 func with[T any](method func(*outbox.Tab, T), argument T) func(*outbox.Tab) {

@@ -166,7 +166,7 @@ func (r *reader) draft(d *outbox.Draft) {
 		d.Writes[i] = outbox.Write{
 			RowID:  outbox.RowID{Collection: r.collection, Key: r.key()},
 			Op:     r.op(),
-			Hidden: r.bool(), Pushed: r.bool(), Value: r.value(),
+			Hidden: r.bool(), Query: r.text(), Value: r.value(),
 		}
 	}
 	d.Action, d.Payload, d.Original = r.text(), r.value(), r.value()
@@ -203,7 +203,7 @@ func (r *reader) problem() *outbox.Problem {
 }
 
 func (r *reader) reply() outbox.Reply {
-	reply := outbox.Reply{Problem: r.problem(), Results: make([]outbox.Result, r.count())}
+	reply := outbox.Reply{Problem: r.problem(), Txid: r.text(), Results: make([]outbox.Result, r.count())}
 	for i := range reply.Results {
 		reply.Results[i] = outbox.Result{Problem: r.problem(), StoredRow: r.storedRow()}
 	}
@@ -211,13 +211,10 @@ func (r *reader) reply() outbox.Reply {
 }
 
 func (r *reader) report() outbox.Report {
-	report := outbox.Report{
-		Collection: r.text(), Full: r.bool(), Fresh: r.bool(), Cached: r.bool(), Pushed: r.bool(),
-		AsOf: r.uint(), AskedAt: time.UnixMilli(int64(r.uint())),
-	}
-	report.Changes = make([]outbox.SourceChange, r.count())
+	report := outbox.Report{Source: r.text(), Kind: outbox.ReportKind(r.text()), Subset: r.text(), AsOf: r.uint()}
+	report.Changes = make([]outbox.StoredRow, r.count())
 	for i := range report.Changes {
-		report.Changes[i] = outbox.SourceChange{StoredRow: r.storedRow()}
+		report.Changes[i] = r.storedRow()
 	}
 	report.Cursors = make([]outbox.Cursor, r.count())
 	for i := range report.Cursors {

@@ -97,6 +97,10 @@ func (w *writer) ids(name string, ids []outbox.ID) {
 	w.list(name, len(ids), func(i int) { w.string("", ids[i].String()) })
 }
 
+func (w *writer) strings(name string, texts []string) {
+	w.list(name, len(texts), func(i int) { w.string("", texts[i]) })
+}
+
 // rows writes three items for each row, as there can be very many.
 func (w *writer) rows(name string, rows []outbox.ShownRow) {
 	w.list(name, len(rows), func(i int) {
@@ -176,7 +180,7 @@ func (w *writer) check(c *outbox.Check) {
 }
 
 func (w *writer) collection(c *outbox.CollectionUpdate) {
-	w.string("collection", c.Collection)
+	w.string("source", c.Source)
 	w.rows("rows", c.Rows)
 	w.bool("start", c.Start)
 	w.list("cursors", len(c.Cursors), func(i int) {
@@ -186,9 +190,12 @@ func (w *writer) collection(c *outbox.CollectionUpdate) {
 		})
 	})
 	w.rows("seed", c.Seed)
-	w.rows("landed", c.Landed)
 	w.bool("refetch", c.Refetch)
+	w.strings("txids", c.Txids)
 	w.bool("ready", c.Ready)
+	w.bool("failed", c.Failed)
+	w.strings("released", c.Released)
+	w.strings("refused", c.Refused)
 }
 
 func (w *writer) entry(e *outbox.EntryView) {
@@ -250,7 +257,7 @@ func encodeUpdate(session uint64, u *outbox.Update) Message {
 		w.close(']')
 	})
 	w.bool("wiped", u.Wiped)
-	w.list("stopped", len(u.Stopped), func(i int) { w.string("", u.Stopped[i]) })
+	w.strings("stopped", u.Stopped)
 	w.list("collections", len(u.Collections), func(i int) { w.object("", func() { w.collection(&u.Collections[i]) }) })
 	w.list("entries", len(u.Entries), func(i int) { w.object("", func() { w.entry(&u.Entries[i]) }) })
 	w.ids("removed", u.Removed)

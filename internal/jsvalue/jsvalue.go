@@ -21,11 +21,13 @@ type Packer interface {
 	Unpack(array js.Value) []outbox.Value
 }
 
-// The instructions of js/engine/gather.ts. Each is followed by a count and that many refs.
+// The instructions of js/engine/gather.ts, which knows them by these letters. Each is followed by a count and that many refs.
 const (
-	doMerge = iota
-	doRekey
-	doGather
+	doMerge     = 'm'
+	doRekey     = 'r'
+	doDiffering = 'd'
+	doWithout   = 'w'
+	doGather    = 'g'
 )
 
 var array = js.Global().Get("Array")
@@ -41,7 +43,7 @@ type ref struct {
 	index uint32
 }
 
-// Values implements [outbox.Values] and [Packer] with the shim's gather and same.
+// Values implements [outbox.Values], [outbox.Fields] and [Packer] with the shim's gather, same and match.
 type Values struct {
 	host js.Value
 
@@ -102,6 +104,30 @@ func (v *Values) Same(a, b []outbox.Value) []bool {
 		same[i] = is == 1
 	}
 	return same
+}
+
+// Differing implements [outbox.Fields].
+func (v *Values) Differing(value, other outbox.Value) outbox.Value {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.derive(doDiffering, []outbox.Value{value, other})
+}
+
+// Without implements [outbox.Fields].
+func (v *Values) Without(value, other outbox.Value) outbox.Value {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.derive(doWithout, []outbox.Value{value, other})
+}
+
+// Match implements [outbox.Fields].
+func (v *Values) Match(inserted, rows []outbox.Value) []int {
+	found := v.host.Call("match", v.Pack(inserted), v.Pack(rows))
+	indexes := make([]int, len(inserted))
+	for i := range indexes {
+		indexes[i] = found.Index(i).Int()
+	}
+	return indexes
 }
 
 func (v *Values) derive(instruction uint32, from []outbox.Value) outbox.Value {

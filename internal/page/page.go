@@ -14,6 +14,7 @@ import (
 // A Listener is the part of outbox.Tab that the page talks to.
 type Listener interface {
 	SetOnline(online bool)
+	SetHidden(hidden bool)
 	Look()
 	Suspend()
 	Leave()
@@ -24,6 +25,12 @@ type Listener interface {
 func Online() bool {
 	navigator := js.Global().Get("navigator")
 	return !navigator.Truthy() || !navigator.Get("onLine").Equal(js.ValueOf(false))
+}
+
+// Hidden tells whether nobody sees the page.
+func Hidden() bool {
+	document := js.Global().Get("document")
+	return document.Truthy() && document.Get("hidden").Truthy()
 }
 
 // Watch passes events to whichever Listener is current; those of the
@@ -60,7 +67,10 @@ func Watch(current func() Listener, connectivity bool) (stop func()) {
 		on(window, "pageshow", wake)
 		on(document, "freeze", Listener.Suspend)
 		on(document, "resume", wake)
-		on(document, "visibilitychange", Listener.Look)
+		on(document, "visibilitychange", func(l Listener) {
+			l.SetHidden(Hidden())
+			l.Look()
+		})
 	}
 	return func() {
 		for _, stop := range stops {

@@ -52,7 +52,7 @@ func Run(clock outbox.Clock, ended func(delivered int)) {
 	})
 	tab.Batch(func() {
 		tab.Handle(outbox.Handler{Collection: rows, BatchSize: 10})
-		tab.Attach(rows)
+		tab.Attach(outbox.Source{Collection: rows})
 		tab.Start()
 		for n := range Writes {
 			write := outbox.Write{RowID: outbox.RowID{Collection: rows, Key: strconv.Itoa(n / 2)}, Op: fold.Insert, Value: blank{}}

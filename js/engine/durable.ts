@@ -10,6 +10,7 @@ import {
   type SyncParams,
   shielded,
   withUtils,
+  wrapForEachClient,
 } from '../tanstack/adapter.js'
 import { Attachment, type Owner } from '../tanstack/attachment.js'
 import { QueryCaches } from '../tanstack/caches.js'
@@ -17,6 +18,7 @@ import { Checker } from '../tanstack/checks.js'
 import { mutationHandlers, routeOf } from '../tanstack/collection.js'
 import { EntryList } from '../tanstack/entries.js'
 import { Submitter, type Target } from '../tanstack/submit.js'
+import { followedUtils } from '../tanstack/utils.js'
 import type { CollectionHandlers, Key, OutboxOptions, OutboxStatus, Row } from '../types.js'
 import { Copier, markBlobs } from '../values.js'
 import { Engine, type EngineListener } from './engine.js'
@@ -172,7 +174,6 @@ export class Durable implements Owner, EngineListener {
       this.#starting?.resolve()
       this.#starting = undefined
     }
-    for (const attachment of this.#attachments.values()) attachment.statusChanged()
     this.#tell()
   }
 
@@ -185,7 +186,6 @@ export class Durable implements Owner, EngineListener {
       return
     }
     this.#submitter.handOff()
-    const positionBefore = this.position
     this.position = update.position
     this.previewing = false
     // A displaced tab fetches with another user's cookie.
@@ -201,7 +201,7 @@ export class Durable implements Owner, EngineListener {
     }
     for (const name of update.stopped ?? []) if (isCurrent()) this.#attachments.get(name)?.stop()
     for (const change of update.collections ?? []) {
-      if (isCurrent()) guarded(() => this.#attachments.get(change.collection)?.update(change, values, positionBefore))
+      if (isCurrent()) guarded(() => this.#attachments.get(change.source)?.update(change, values))
     }
     for (const sent of update.checks ?? []) if (isCurrent()) this.#check(revive<Check>(sent, values))
     if (isCurrent()) this.entries.update(update, values)
@@ -237,6 +237,10 @@ export class Durable implements Owner, EngineListener {
   }
 
   collectionOptions(source: Config, handlers: CollectionHandlers): Config {
+    return wrapForEachClient(source, (options) => this.#wrap(options, handlers))
+  }
+
+  #wrap(source: Config, handlers: CollectionHandlers): Config {
     const route = routeOf(source, handlers)
     const name = encode(source.id)
     const target: Target = { name, route }
@@ -247,21 +251,21 @@ export class Durable implements Owner, EngineListener {
       if (!this.#submitter.targets.has(collection)) this.#followAliases(collection)
       this.#submitter.targets.set(collection, target)
       const attachment = new Attachment(this, source, route, params)
-      // Hot reload makes a collection anew under the same id. The newest is the one that is kept up to date.
-      this.#attachments.get(name)?.stop()
-      this.#attachments.set(name, attachment)
+      // Hot reload makes a collection anew under the same id, and so does a second DbClient.
+      const isSibling = (other: Attachment): boolean => other.params.collection.id === source.id
+      this.#submitter.hasSeveralScreens ||= [...this.#attachments.values()].some(isSibling)
+      this.#attachments.set(attachment.name, attachment)
       target.attachment = attachment
       return attachment.sync(() => {
-        target.attachment = undefined
-        if (this.#attachments.get(name) !== attachment) return
-        this.#attachments.delete(name)
-        this.engine.command('detach').put(name)
+        if (target.attachment === attachment) target.attachment = undefined
+        this.#attachments.delete(attachment.name)
       })
     }
     const options = {
       ...ownOptions(source),
       ...mutationHandlers(route, (transaction) => this.persist(transaction)),
       schema: shielded(source.schema),
+      utils: followedUtils(source, () => target.attachment),
       sync: { sync, rowUpdateMode: 'full' as const, getSyncMetadata: source.sync.getSyncMetadata },
     }
     const pacedUpdate = (key: Key, change: (draft: Row) => void): Transaction => {
@@ -274,7 +278,7 @@ export class Durable implements Owner, EngineListener {
         // startSync does nothing for a collection that has been cleaned up.
         if (collection) collection.startSyncImmediate()
         else startSync()
-        return this.#attachments.get(name)
+        return target.attachment
       }
       this.#checkers.set(source.id, new Checker(source, attach))
     })

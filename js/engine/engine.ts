@@ -1,4 +1,5 @@
 import { guarded, OutboxError } from '../errors.js'
+import { match } from '../tanstack/fields.js'
 import type { OutboxOptions, RemoteStore } from '../types.js'
 import { gather, same } from './gather.js'
 import { load, type Send } from './load.js'
@@ -47,6 +48,7 @@ export class Engine {
     const host = {
       gather,
       same,
+      match,
       isOnline: (): boolean => !!options.connectivity?.isOnline(),
       update: (text: string, values: unknown[]): void => this.#receive(text, values),
       migrate: (text: string, values: unknown[]): unknown[] => migrate(options.migrate, text, values),

@@ -75,12 +75,12 @@ export class Flights {
     const numbered = this.#numbered.of(id)
     const call = { id, attempt, user, signal, metadata: writes[1] ? undefined : metadata, refused, numbered, classify }
     const route = this.#routes.get(collection) as Route
-    const { failed, results } = action
+    const { failed, results, txid } = action
       ? await sendAction(this.#actions.get(action) as ActionHandler, payload, this.#targetsOf(rows), call)
       : await sendWrites(route, writes, call)
     if (signal.aborted) return
     if (!failed && !results.some((result) => result.failed)) this.#numbered.forget(id)
-    const reply = new Message().problem(failed?.problem).put(results.length)
+    const reply = new Message().problem(failed?.problem).put(txid, results.length)
     for (const result of results) {
       reply
         .problem(result.failed?.problem)

@@ -2,12 +2,9 @@ import { deepEquals } from '@tanstack/db'
 import type { Row } from '../types.js'
 import { Copier, storable, volatile } from '../values.js'
 
-const MERGE = 0
-const REKEY = 1
-
 /**
  * Runs a program from Go, which knows a value only as a place in one of the
- * packs. Merges and rekeys add to results; the last instruction picks the
+ * packs. Each instruction adds to results, but for the last, which picks the
  * values to return. internal/jsvalue writes the programs.
  */
 export function gather(
@@ -22,13 +19,23 @@ export function gather(
   let at = 0
   const next = (): number => program[at++] as number
   for (;;) {
-    const instruction = next()
+    const instruction = String.fromCharCode(next())
     const operands: unknown[] = []
     for (let count = next(); count > 0; count--) operands.push((packs[next()] ?? [])[next()])
-    if (instruction === MERGE) results.push(merge(operands as Row[]))
-    else if (instruction === REKEY) results.push(new Copier(pairs(aliases.next().value)).value(operands[0], ''))
+    const [value, other] = operands as [Row, Row]
+    if (instruction === 'm') results.push(merge(operands as Row[]))
+    else if (instruction === 'r') results.push(new Copier(pairs(aliases.next().value)).value(value, ''))
+    else if (instruction === 'd')
+      results.push(pick(value, (name) => !(name in other && deepEquals(value[name], other[name]))))
+    else if (instruction === 'w') results.push(pick(value, (name) => !Object.hasOwn(other, name)))
     else return forStore ? operands.map(withoutUnstorable) : operands
   }
+}
+
+function pick(row: Row, wanted: (name: string) => boolean): Row {
+  const picked = Object.fromEntries(Object.entries(row).filter(([name]) => wanted(name)))
+  if (volatile.has(row)) volatile.add(picked)
+  return picked
 }
 
 function merge(layers: Row[]): Row {

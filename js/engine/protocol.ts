@@ -15,6 +15,9 @@ export type Command =
   | 'sourceReady'
   | 'sourceFailed'
   | 'restartSource'
+  | 'synced'
+  | 'want'
+  | 'unwant'
   | 'watch'
   | 'online'
   | 'retry'
@@ -164,15 +167,19 @@ export interface Answer {
 /** A key, a ValueIndex and whether writes are pending, for each row. */
 export type RowList = (string | number | boolean)[]
 
+/** See Update in outbox/internal/source. */
 export interface CollectionUpdate {
-  collection: string
+  source: string
   rows?: RowList
   start: boolean
   cursors?: { key: string; value: ValueIndex }[]
   seed?: RowList
-  landed?: RowList
   refetch: boolean
+  txids?: string[]
   ready: boolean
+  failed: boolean
+  released?: string[]
+  refused?: string[]
 }
 
 export interface Update {

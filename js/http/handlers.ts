@@ -16,7 +16,6 @@ export type ActionHandler = (payload: never, flight: Flight) => unknown
 /** What a collection needs in order to send a write and read the reply. */
 export interface Route extends CollectionHandlers {
   getKey(row: Row): Key
-  canRefetch: boolean
 }
 
 /** What one call of a handler needs, beside its writes. */
@@ -33,6 +32,8 @@ export interface Result extends Outcome {
 export interface Sent {
   failed?: Failed
   results: Result[]
+  /** The server's transaction, as JSON text, if the handler returned one. */
+  txid?: string
 }
 
 export const HANDLER: Record<Op, 'onInsert' | 'onUpdate' | 'onDelete'> = {
@@ -67,7 +68,7 @@ export async function sendWrites(route: Route, writes: Write[], call: Call): Pro
   const targets = writes.map((write) => targetOf(route, write))
   if (route.onBatch) {
     const outcome = await judge.batch(() => route.onBatch?.(writes, flight), targets)
-    if (!Array.isArray(outcome)) return { failed: outcome.failed, results: [] }
+    if (!Array.isArray(outcome)) return { failed: outcome.failed, results: [], txid: judge.txid }
     return { results: outcome.map((item, at) => resultOf(targets[at] as Target, item)) }
   }
   const { id: _, op, ...write } = writes[0] as Write
@@ -75,7 +76,7 @@ export async function sendWrites(route: Route, writes: Write[], call: Call): Pro
   const outcome = await judge.single(() => handler({ ...write, ...flight }), targets)
   return outcome.failed
     ? { failed: outcome.failed, results: [] }
-    : { results: [resultOf(targets[0] as Target, outcome)] }
+    : { results: [resultOf(targets[0] as Target, outcome)], txid: judge.txid }
 }
 
 /** A reply that has a key and repeats the payload is what the action made, whatever its other fields. */
@@ -91,7 +92,7 @@ export async function sendAction(handler: ActionHandler, payload: unknown, rows:
   const { flight, judge } = begin(call)
   const { failed, row } = await judge.action(() => handler(payload as never, flight), actionTargets(rows, payload))
   const inserting = rows.find(({ inserted }) => inserted)
-  return { failed, results: row && inserting ? [{ key: insertedKey(inserting, row) }] : [] }
+  return { failed, results: row && inserting ? [{ key: insertedKey(inserting, row) }] : [], txid: judge.txid }
 }
 
 /** A row's stamp, if it has one. A partial row may lack what rowVersion reads. */

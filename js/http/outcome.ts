@@ -28,6 +28,8 @@ function accountsFor(reported: Problem, { status, kind, message }: Problem): boo
 }
 
 export class Judge {
+  /** The `txid` that the handler returned, as JSON text. */
+  txid: string | undefined
   #traffic: Traffic
   #classify: OutboxOptions['classify']
 
@@ -92,6 +94,8 @@ export class Judge {
     } catch (thrown) {
       return { failures: [thrown] }
     }
+    const { txid } = Object(returned)
+    if (typeof txid === 'number' || typeof txid === 'string') this.txid = JSON.stringify(txid)
     // A returned list may hold promises, whose rejections must be handled before anything else is waited for.
     const reading = await read(returned, this.#traffic.sawReport)
     await this.#traffic.settle()

@@ -6,6 +6,7 @@ import {
   type SyncConfig,
   type SyncConfigRes,
   type Transaction,
+  withCollectionConfigFactory,
   withCollectionSyncConfigFactory,
 } from '@tanstack/db'
 import { guarded } from '../errors.js'
@@ -55,12 +56,12 @@ export function handOff(transactions: Transaction[]): void {
   for (const transaction of waiting) transaction.setState('persisting')
 }
 
-/** Returns a schema that sees no virtual props, and nothing at all while `skip` says so. */
-export function shielded(schema: StandardSchemaV1 | undefined, skip?: () => boolean): StandardSchemaV1 | undefined {
+/** Returns a schema that sees no virtual props. */
+export function shielded(schema: StandardSchemaV1 | undefined): StandardSchemaV1 | undefined {
   const standard = schema?.['~standard']
   if (!standard) return schema
   const validate: typeof standard.validate = (value) =>
-    skip?.() ? { value } : standard.validate(isPlain(value) ? withoutVirtual(value) : value)
+    standard.validate(isPlain(value) ? withoutVirtual(value) : value)
   return Object.create(schema, { '~standard': { value: { ...standard, validate } } })
 }
 
@@ -94,4 +95,14 @@ export function withUtils(
     return config
   })
   return { ...options, utils, sync }
+}
+
+const FACTORY = Symbol.for('@tanstack/db.collectionConfig.factory')
+
+/** Wraps a source. If that can make new options for each DbClient, so can the result. */
+export function wrapForEachClient(source: Config, wrap: (source: Config) => Config): Config {
+  const options = wrap(source)
+  const factory: ((client: unknown) => Config) | undefined = Object(source)[FACTORY]
+  if (!factory) return options
+  return withCollectionConfigFactory(options as never, (client) => wrap(factory(client)) as never)
 }

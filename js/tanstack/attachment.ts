@@ -1,15 +1,18 @@
 import type { SyncConfigRes } from '@tanstack/db'
 import type { Engine } from '../engine/engine.js'
-import { type CollectionUpdate, encode, Message, type RowChange, readRows } from '../engine/protocol.js'
+import { type CollectionUpdate, type Command, encode, Message, type RowChange, readRows } from '../engine/protocol.js'
 import { guarded } from '../errors.js'
 import { type Route, versionOf } from '../http/handlers.js'
+import { examine } from '../http/problem.js'
 import type { Key, OutboxStatus, Row } from '../types.js'
 import { serverRow, storable, volatile } from '../values.js'
 import { type Config, ignore, isQuery, type SyncParams } from './adapter.js'
 import type { QueryCaches } from './caches.js'
-import { Demands } from './demands.js'
+import { type DemandListener, Demands } from './demands.js'
+import { errorIn } from './query-reads.js'
+import { type Report, rowsWhere } from './reads.js'
 import { Screen } from './screen.js'
-import { type Report, Source, type SourceListener } from './source.js'
+import { Source, type SourceListener } from './source.js'
 
 /** What an Attachment needs of its Outbox. */
 export interface Owner {
@@ -23,20 +26,30 @@ export interface Owner {
   caches: QueryCaches
 }
 
+let attachments = 0
+
 /** A wrapped collection while it syncs: its source reports to Go, and Go's rows go on its screen. */
-export class Attachment implements SourceListener {
+export class Attachment implements SourceListener, DemandListener {
+  /** Go's name for it. Several may show one collection. */
+  readonly name: string = `${++attachments}`
   readonly screen: Screen
   readonly params: SyncParams
+  /** The keys written before the wasm was up. */
+  readonly written: Set<Key> = new Set()
+  /** The hash of a query collection's key, once it has run. */
+  query = ''
   #owner: Owner
   #config: Config
   #route: Route
-  #name: string
   #demands: Demands
   #source: Source | undefined
   #subscription: { unsubscribe(): void } | undefined
+  #attached = false
   #showable = false
   #sourceDone = false
   #trouble: unknown
+  /** Counts the source's answers, so that a failure which is still being read cannot come after a later one. */
+  #answers = 0
   #warned = false
   #awaitingRun: ((source: Source) => void)[] = []
 
@@ -44,7 +57,6 @@ export class Attachment implements SourceListener {
     this.#owner = owner
     this.#config = config
     this.#route = route
-    this.#name = encode(config.id)
     this.params = params
     this.screen = new Screen(params)
     this.#demands = new Demands(this.screen.rows, this)
@@ -53,6 +65,8 @@ export class Attachment implements SourceListener {
   /** Returns what TanStack expects of a sync function. */
   sync(detached: () => void): SyncConfigRes {
     const stopFollowing = this.params.collection.on('subscribers:change', () => this.#followSubscribers())
+    // Rows that the page came with are in the collection already.
+    for (const [key, row] of this.params.collection.base.entries()) this.screen.rows.set(key, row)
     this.attach()
     this.#owner.engine.flush()
     return {
@@ -61,14 +75,32 @@ export class Attachment implements SourceListener {
       cleanup: () => {
         stopFollowing()
         this.stop()
+        this.#command('detach')
         detached()
       },
     }
   }
 
+  #command(name: Command): Message {
+    return this.#owner.engine.command(name).put(this.name)
+  }
+
+  /** Joins the current user's Tab. */
   attach(): void {
-    this.#owner.engine.command('attach').put(this.#name)
+    this.#attached = false
     this.startEarly()
+    this.identify(this.query)
+  }
+
+  identify(query: string): void {
+    if (this.#attached && query === this.query) return
+    const { id, syncMode, utils } = this.#config
+    this.#attached = true
+    this.query = query
+    this.#command('attach').put(encode(id), query, syncMode === 'on-demand', !!utils?.refetch, isQuery(utils))
+    this.#demands.announce()
+    const rows = rowsWhere(this.params.collection, (row) => !row.$hasPendingWrites)
+    if (rows.size) this.#send({ kind: 'cached', rows })
   }
 
   /** Does what need not wait for Go. */
@@ -83,6 +115,10 @@ export class Attachment implements SourceListener {
     return !engine.closed && !awaitsUser && status.blocked !== 'other-user'
   }
 
+  get source(): Source | undefined {
+    return this.#source
+  }
+
   /** Resolves with the source's run, once there is one. */
   running(): Promise<Source> {
     return this.#source ? Promise.resolve(this.#source) : this.restarted()
@@ -90,7 +126,7 @@ export class Attachment implements SourceListener {
 
   /** Resolves with a run of the source that begins after this call. */
   restarted(): Promise<Source> {
-    if (this.#source) this.#owner.engine.command('restartSource').put(this.#name)
+    if (this.#source) this.#command('restartSource')
     return new Promise((resolve) => this.#awaitingRun.push(resolve))
   }
 
@@ -98,7 +134,6 @@ export class Attachment implements SourceListener {
   clear(): void {
     this.stop()
     this.#showable = false
-    this.statusChanged()
     this.screen.clear()
   }
 
@@ -121,8 +156,13 @@ export class Attachment implements SourceListener {
     this.#source = source
     source.start()
     this.#followSubscribers()
-    this.#demands.serveFrom(source)
+    this.#serveDemands()
     for (const resolve of this.#awaitingRun.splice(0)) resolve(source)
+  }
+
+  /** A query's subsets wait until the log has been read, so that they count as later than all in it. */
+  #serveDemands(): void {
+    if (!this.#demands.isServed && (this.#showable || !this.#source?.query)) this.#demands.serveFrom(this.#source)
   }
 
   /** A query refetches on its interval, and on focus, only while it has subscribers. */
@@ -133,31 +173,45 @@ export class Attachment implements SourceListener {
     } else if (this.#source?.query) this.#subscription ??= this.#source.hidden.subscribeChanges(ignore)
   }
 
-  update(update: CollectionUpdate, values: unknown[], positionBefore: number): void {
+  update(update: CollectionUpdate, values: unknown[]): void {
     if (update.rows) this.screen.show(readRows(update.rows, values))
     if (update.start) {
       const cursors = (update.cursors ?? []).map(({ key, value }): [string, unknown] => [key, storable(values[value])])
       this.#start(cursors, readRows(update.seed, values))
     }
-    if (update.landed) this.#source?.land(readRows(update.landed, values), positionBefore)
-    if (update.refetch) this.#refetch()
+    if (update.refetch) this.#refetchForGo()
+    for (const txid of update.txids ?? []) this.#awaitTxid(txid)
     if (update.ready) this.#markReady()
+    if (update.failed) guarded(() => (this.params.markError ?? this.params.fail)(this.#trouble))
+    for (const subset of update.released ?? []) this.#demands.release(subset)
+    for (const subset of update.refused ?? []) this.#demands.refuse(subset)
   }
 
-  #refetch(): void {
-    if (this.#source) Promise.resolve(this.#config.utils?.refetch?.()).catch(ignore)
+  /** Calls the source's own `refetch`, and tells Go what that has read. */
+  refetch(...options: unknown[]): unknown {
+    const call = (): unknown => this.#config.utils?.refetch?.(...options)
+    return this.#source ? this.#source.reads.refetch(call) : call()
   }
 
-  statusChanged(): void {
-    const { blocked } = this.#owner.status
-    this.#demands.release(this.#showable, blocked === 'offline' || blocked === 'other-user' || !!this.#trouble)
+  async #refetchForGo(): Promise<void> {
+    const source = this.#source
+    if (!source) return
+    const error = await (async () => this.refetch())().then(errorIn, (thrown) => thrown)
+    if (error && !source.stopped) this.#tellFailure(error, '', false)
+  }
+
+  async #awaitTxid(txid: string): Promise<void> {
+    const source = this.#source
+    // A source that has not seen it in time may still push the row.
+    const seen = await (async () => this.#config.utils?.awaitTxId?.(JSON.parse(txid)))().catch(ignore)
+    if (seen && !source?.stopped) this.#command('synced').put(txid)
   }
 
   #markReady(): void {
     this.#showable = true
     guarded(this.params.markReady)
     this.#reportHealth()
-    this.statusChanged()
+    this.#serveDemands()
   }
 
   #reportHealth(): void {
@@ -177,40 +231,30 @@ export class Attachment implements SourceListener {
     if (this.#sourceDone) this.#markReady()
   }
 
-  /** The keys written before the wasm was up. */
-  readonly written: Set<Key> = new Set()
-
   position(): number {
     return this.#owner.position
   }
 
-  report({ rows, cursors, asked, full, fresh, cached }: Report): void {
-    const { engine, previewing } = this.#owner
+  report(report: Report): void {
+    const { engine, previewing, caches } = this.#owner
     // Emptying a cache does not take a query's initial data away.
-    if (cached && this.#owner.caches.changedHands) {
-      queueMicrotask(() => this.#refetch())
-      return
-    }
-    if (!rows.size && !cursors.size && !full && !fresh) return
-    const message = new Message().put(
-      this.#name,
-      !!full,
-      !!fresh,
-      !!cached,
-      !this.#route.canRefetch,
-      ...asked,
-      rows.size,
-    )
+    if (report.kind === 'cached' && caches.changedHands) return
+    this.identify(this.query)
+    this.#send(report)
+    // Rows are on screen when the source's commit returns, as they are without us.
+    engine.flush()
+    if (previewing) this.preview(report.kind === 'listed' ? undefined : (report.rows?.keys() ?? []))
+  }
+
+  #send({ kind, subset, asOf = 0, rows = new Map(), cursors = new Map() }: Report): void {
+    const message = new Message().put(kind, subset, asOf, rows.size)
     for (const [key, change] of rows) {
       const row = change.row && this.#keep(change.row)
       message.storedRow(key, row, versionOf(this.#route, row), change.partial)
     }
     message.put(cursors.size)
     for (const [key, value] of cursors) message.put(key).value(storable(value))
-    engine.command('ingest').append(message)
-    // Rows are on screen when the source's commit returns, as they are without us.
-    engine.flush()
-    if (previewing) this.preview(full ? undefined : rows.keys())
+    this.#command('ingest').append(message)
   }
 
   #keep(row: Row): Row {
@@ -218,16 +262,34 @@ export class Attachment implements SourceListener {
     if (volatile.has(copy) && !this.#warned) {
       this.#warned = true
       console.warn(
-        `wasm-outbox: rows of ${this.#name} hold class instances or functions, so they are not kept offline.`,
+        `wasm-outbox: rows of ${encode(this.#config.id)} hold class instances or functions, so they are not kept offline.`,
       )
     }
     return copy
   }
 
+  emptied(): void {
+    const source = this.#source
+    // The source is in the middle of a commit.
+    queueMicrotask(() => {
+      if (!source?.stopped) this.#demands.serveFrom(source)
+    })
+  }
+
+  want(subset: string, isWindow: boolean): void {
+    this.#command('want').put(subset, isWindow)
+  }
+
+  unwant(subset: string): void {
+    this.#command('unwant').put(subset)
+  }
+
   ready(): void {
     if (this.#trouble && this.params.collection.status === 'ready') this.params.reportHealthy?.()
     this.#trouble = undefined
-    this.#owner.engine.command('sourceReady').put(this.#name)
+    this.#answers++
+    this.identify(this.query)
+    this.#command('sourceReady')
     this.#done()
   }
 
@@ -237,15 +299,27 @@ export class Attachment implements SourceListener {
       this.#reportHealth()
     }
     // Only an eager query can simply fetch again. Any other starts anew, and reloads its subsets.
-    const restart = !this.#source?.query || this.#config.syncMode === 'on-demand'
-    this.#owner.engine.command('sourceFailed').put(this.#name, restart)
+    this.#tellFailure(this.#trouble, '', !this.#source?.query || this.#source.onDemand)
     this.#done()
+  }
+
+  loadFailed(error: unknown, subset: string): void {
+    this.#tellFailure(error, subset, true)
+    if (this.#owner.previewing) this.#demands.release(subset)
+  }
+
+  async #tellFailure(error: unknown, subset: string, restart: boolean): Promise<void> {
+    const source = this.#source
+    const answers = this.#answers
+    const { problem } = await examine(error)
+    if (source === this.#source && (subset || answers === this.#answers)) {
+      this.#command('sourceFailed').put(subset, restart).problem(problem)
+    }
   }
 
   #done(): void {
     this.#sourceDone = true
     this.#owner.engine.flush()
     if (this.#owner.previewing) this.#markReady()
-    else this.statusChanged()
   }
 }

@@ -92,7 +92,7 @@ export class Checker {
     // Any other source's refetch may be a poll for changes, or end before its rows are in.
     if (!isQuery(utils)) return readNewRun(attachment, questions)
     const source = await inTime(attachment.running())
-    return (await inTime(fetchAnew(utils))) ? findingsIn(source, questions) : []
+    return (await inTime(fetchAnew(utils, attachment))) ? findingsIn(source, questions) : []
   }
 }
 
@@ -124,18 +124,18 @@ function keysLike(source: Source, inserted: Row | undefined): Key[] {
 }
 
 /** Resolves with whether an eager query now holds a list that was asked for after the call. */
-async function fetchAnew(query: QueryUtils): Promise<boolean> {
+async function fetchAnew(query: QueryUtils, attachment: Attachment): Promise<boolean> {
   // A refetch replaces a fetch that is on its way, except for the first, which it joins.
   if (!query.dataUpdatedAt && query.fetchStatus !== 'idle') await query.refetch()
   const before = query.dataUpdatedAt
-  await query.refetch({ throwOnError: true })
+  await attachment.refetch({ throwOnError: true })
   // One that the app cancels resolves with the list from before.
   return query.dataUpdatedAt !== before
 }
 
 async function readNewRun(attachment: Attachment, questions: Question[]): Promise<Answer[]> {
   const source = await inTime(attachment.restarted())
-  return (await inTime(source.caughtUp)) ? findingsIn(source, questions) : []
+  return (await inTime(source.reads.caughtUp)) ? findingsIn(source, questions) : []
 }
 
 async function readSubset(attachment: Attachment, questions: Question[]): Promise<Answer[]> {
@@ -159,7 +159,7 @@ async function withSubset<T>(source: Source, questions: Question[], look: (liste
   source.outdateFetches()
   source.noticed = listed
   try {
-    const loading = source.loader.loadSubset?.(options)
+    const loading = source.reads.load(options)
     // A source that is done at once, and wrote nothing, has answered from what it read before.
     if (!loading || (loading === true && !listed.size)) throw new Error('The source did not read.')
     await inTime(Promise.resolve(loading).then(ignore))

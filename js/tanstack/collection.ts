@@ -18,7 +18,7 @@ export function routeOf(source: Config, handlers: CollectionHandlers): Route {
   if (handlers?.onBatch && (handlers.onInsert || handlers.onUpdate || handlers.onDelete)) {
     throw invalid('collectionOptions takes onBatch or onInsert, onUpdate and onDelete, not both.')
   }
-  return { ...handlers, getKey: source.getKey, canRefetch: !!source.utils?.refetch }
+  return { ...handlers, getKey: source.getKey }
 }
 
 /** TanStack's mutation handlers, for the writes that the route can send. */

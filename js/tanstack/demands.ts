@@ -1,104 +1,134 @@
-import { compileSingleRowExpression, type LoadSubsetOptions, toBooleanPredicate } from '@tanstack/db'
+import { getLoadSubsetDemandKey, type LoadSubsetOptions } from '@tanstack/db'
 import type { Key, Row } from '../types.js'
-import type { Asked, Source, SourceListener } from './source.js'
+import { matcher } from './reads.js'
+import type { Source } from './source.js'
+
+export interface DemandListener {
+  want(subset: string, isWindow: boolean): void
+  unwant(subset: string): void
+  loadFailed(error: unknown, subset: string): void
+}
+
+interface Demand {
+  subset: string
+  /** Set until the app has its answer. */
+  waiting?: { resolve(): void; reject(error: unknown): void }
+  /** What the current run of the source was asked for. */
+  asked?: LoadSubsetOptions
+  error?: unknown
+}
 
 function isWindow({ limit, offset, cursor }: LoadSubsetOptions): boolean {
   return limit !== undefined || !!offset || !!cursor
 }
 
-function matcher({ where }: LoadSubsetOptions): (row: Row) => boolean {
-  try {
-    const test = where && compileSingleRowExpression(where)
-    return (row) => !test || toBooleanPredicate(test(row))
-  } catch {
-    return () => false
-  }
-}
-
 /** The subsets that live queries want of an on-demand source. They outlast its runs. */
 export class Demands {
-  #waiting = new Map<LoadSubsetOptions, (() => void) | undefined>()
+  #demands = new Map<LoadSubsetOptions, Demand>()
   #source: Source | undefined
   #shown: Map<Key, Row>
-  #listener: SourceListener
-  #showable = false
-  #cutOff = false
+  #listener: DemandListener
 
-  constructor(shown: Map<Key, Row>, listener: SourceListener) {
+  constructor(shown: Map<Key, Row>, listener: DemandListener) {
     this.#shown = shown
     this.#listener = listener
   }
 
   add(options: LoadSubsetOptions): true | Promise<void> {
-    const answered = new Promise<void>((resolve) => this.#waiting.set(options, resolve))
-    this.#load(options)
-    this.#answerFromReplica(options)
-    return this.#waiting.get(options) ? answered : true
+    const demand: Demand = { subset: getLoadSubsetDemandKey(options) ?? '*' }
+    const answered = new Promise<void>((resolve, reject) => {
+      demand.waiting = { resolve, reject }
+    })
+    this.#demands.set(options, demand)
+    this.#listener.want(demand.subset, isWindow(options))
+    this.#load(options, demand)
+    return demand.waiting || demand.error ? answered : true
   }
 
   remove(options: LoadSubsetOptions): void {
-    this.#answer(options)
-    if (this.#waiting.delete(options)) this.#source?.unload(options)
+    const demand = this.#demands.get(options)
+    if (!demand) return
+    this.#demands.delete(options)
+    answer(demand)
+    if (!this.#named(demand.subset).length) this.#listener.unwant(demand.subset)
+    if (demand.asked) this.#source?.unload(demand.asked)
   }
 
+  /** Tells a new Tab of every subset. */
+  announce(): void {
+    for (const [options, { subset }] of this.#demands) this.#listener.want(subset, isWindow(options))
+  }
+
+  /** Loads every subset, from a new run or from one that has dropped them. */
   serveFrom(source: Source | undefined): void {
+    const before = this.#source
     this.#source = source
-    for (const options of this.#waiting.keys()) this.#load(options)
+    for (const demand of this.#demands.values()) {
+      if (demand.asked && source === before) source?.unload(demand.asked)
+      demand.asked = undefined
+    }
+    for (const [options, demand] of [...this.#demands]) this.#load(options, demand)
   }
 
-  /** Lets live queries go on with the Replica, once it is on screen. */
-  release(showable: boolean, cutOff: boolean): void {
-    const shownNow = showable && !this.#showable
-    const cutOffNow = cutOff && !this.#cutOff
-    this.#showable = showable
-    this.#cutOff = cutOff
-    if (shownNow && this.#source?.query) this.serveFrom(this.#source)
-    if (shownNow || cutOffNow) for (const options of this.#waiting.keys()) this.#answerFromReplica(options)
+  get isServed(): boolean {
+    return !!this.#source
   }
 
-  #answer(options: LoadSubsetOptions): void {
-    const resolve = this.#waiting.get(options)
-    if (resolve) this.#waiting.set(options, undefined)
-    resolve?.()
+  /** Lets live queries go on with what is on screen. */
+  release(subset: string): void {
+    this.#named(subset).forEach(answer)
   }
 
-  #answerFromReplica(options: LoadSubsetOptions): void {
-    if (!this.#showable || !this.#waiting.get(options)) return
-    if (this.#cutOff || (!isWindow(options) && [...this.#shown.values()].some(matcher(options)))) this.#answer(options)
+  /** Hands live queries the source's failure. */
+  refuse(subset: string): void {
+    for (const demand of this.#named(subset)) {
+      if (!demand.error) continue
+      demand.waiting?.reject(demand.error)
+      demand.waiting = undefined
+    }
   }
 
-  #load(options: LoadSubsetOptions): void {
+  #named(subset: string): Demand[] {
+    return [...this.#demands.values()].filter((demand) => demand.subset === subset)
+  }
+
+  #load(options: LoadSubsetOptions, demand: Demand): void {
     const source = this.#source
-    // A query's subset is compared with the Replica, which must be on screen first.
-    if (source?.query && !this.#showable) return
-    const asked: Asked = [this.#listener.position(), Date.now()]
+    if (!source || demand.asked) return
+    const asked = this.#widened(options, source)
+    const isCurrent = (): boolean => demand.asked === asked && this.#source === source && this.#demands.has(options)
     const loaded = (): void => {
-      if (source !== this.#source || !this.#waiting.has(options)) return
-      // Only a query is known to have put each row of the subset in its collection.
-      if (source?.query && !isWindow(options)) this.#dropUnlisted(source, options, asked)
-      this.#answer(options)
+      if (isCurrent()) answer(demand)
     }
     const failed = (error: unknown): void => {
-      if (source !== this.#source || !this.#waiting.has(options) || options.signal?.aborted) return
-      this.#listener.failed(error)
-      this.#answer(options)
+      if (!isCurrent() || options.signal?.aborted) return
+      demand.error = error || new Error()
+      this.#listener.loadFailed(demand.error, demand.subset)
     }
+    demand.asked = asked
     try {
-      const result = source?.loader.loadSubset?.(options)
-      if (result === true) loaded()
-      else result?.then(loaded, failed)
+      const result = source.reads.load(asked, demand.subset)
+      if (result instanceof Promise) result.then(loaded, failed)
+      else loaded()
     } catch (error) {
       failed(error)
     }
   }
 
-  /** A stored row that the subset covers, and the server no longer lists, has gone. */
-  #dropUnlisted(source: Source, options: LoadSubsetOptions, asked: Asked): void {
+  /** TanStack finds a next page's offset by counting rows on screen, where the server counts its own. */
+  #widened(options: LoadSubsetOptions, { hidden }: Source): LoadSubsetOptions {
+    const { offset, limit } = options
+    if (!offset || limit === undefined) return options
     const covers = matcher(options)
-    const gone = new Map<Key, object>()
-    for (const [key, row] of this.#shown) {
-      if (!row.$hasPendingWrites && !source.hidden.base.has(key) && covers(row)) gone.set(key, {})
-    }
-    if (gone.size) this.#listener.report({ rows: gone, cursors: new Map(), asked })
+    const countOnly = (rows: Iterable<[Key, Row]>, others: { has(key: Key): boolean }): number =>
+      [...rows].filter(([key, row]) => !others.has(key) && covers(row)).length
+    const earlier = Math.min(countOnly(this.#shown, hidden.base), offset)
+    const later = countOnly(hidden.base.entries(), this.#shown)
+    return earlier + later ? { ...options, offset: offset - earlier, limit: limit + earlier + later } : options
   }
+}
+
+function answer(demand: Demand): void {
+  demand.waiting?.resolve()
+  demand.waiting = undefined
 }

@@ -7,11 +7,18 @@ import type { Failed } from '../http/problem.js'
 import type { CollectionHandlers, Key, OutboxOptions, OutboxStatus, Row } from '../types.js'
 import { withoutVirtual } from '../values.js'
 import { type ActionOptions, createAction } from './actions.js'
-import { type Config, ignore, isQuery, type SyncParams, withUtils } from './adapter.js'
+import {
+  type AnyCollection,
+  type Config,
+  ignore,
+  isQuery,
+  type QueryUtils,
+  type SyncParams,
+  withUtils,
+} from './adapter.js'
 import { mutationHandlers, routeOf } from './collection.js'
 import { EntryList } from './entries.js'
 import { publish } from './screen.js'
-import { writeToQuery } from './source.js'
 import { metadataOf, targetOf } from './submit.js'
 
 interface Target {
@@ -206,4 +213,16 @@ async function land({ utils, params }: Target, mutations: PendingMutation[], res
     )
   }
   if (unconfirmed || isQuery(utils)) await refetch(utils)
+}
+
+/** Writes confirmed rows, and the keys of those that are gone, into a query collection and its cache. */
+async function writeToQuery(
+  query: QueryUtils,
+  collection: AnyCollection,
+  rows: Map<Key, Row | undefined>,
+): Promise<void> {
+  await query.writeBatch(() => {
+    query.writeUpsert([...rows.values()].filter((row) => row !== undefined))
+    query.writeDelete([...rows.keys()].filter((key) => !rows.get(key) && collection.base.has(key)))
+  })
 }

@@ -44,3 +44,17 @@ export function asJson(value: unknown): unknown {
   if (typeof value === 'number' && !Number.isFinite(value)) return null
   return typeof Object(value).toJSON === 'function' ? Object(value).toJSON() : (value ?? null)
 }
+
+/** Gives each inserted row the index of another of the rows, one that has its fields, or -1. */
+export function match(inserted: Row[], rows: Row[]): number[] {
+  const taken = new Set<number>()
+  return inserted.map((row) => {
+    const fields = lastingFields(row)
+    // With no field to go by, any row would do.
+    const at = Object.keys(fields).length
+      ? rows.findIndex((other, at) => !taken.has(at) && hasFields(other, fields))
+      : -1
+    taken.add(at)
+    return at
+  })
+}

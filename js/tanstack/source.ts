@@ -1,4 +1,4 @@
-import { createCollection, type LoadSubsetOptions, type SyncConfigRes } from '@tanstack/db'
+import { collectionOptionsClaim, createCollection, type LoadSubsetOptions, type SyncConfigRes } from '@tanstack/db'
 import type { RowChange } from '../engine/protocol.js'
 import type { Key, Row } from '../types.js'
 import {
@@ -12,24 +12,11 @@ import {
   shielded,
   syncResult,
 } from './adapter.js'
+import { QueryReads } from './query-reads.js'
+import type { Commit, Reads, Report, Reporter } from './reads.js'
+import { StreamReads } from './stream-reads.js'
 
-/** When rows were asked for: a position in the log, and the time. */
-export type Asked = [position: number, time: number]
-
-/** One commit of a source. A change with no row is a delete. */
-export interface Report {
-  rows: Map<Key, { row?: Row; partial?: boolean }>
-  cursors: Map<string, unknown>
-  asked: Asked
-  full?: boolean
-  fresh?: boolean
-  cached?: boolean
-}
-
-export interface SourceListener {
-  position(): number
-  report(report: Report): void
-  ready(): void
+export interface SourceListener extends Reporter {
   failed(error: unknown): void
   /** The sync params of the app's collection, which takes the source's news of its health. */
   params: SyncParams
@@ -41,59 +28,67 @@ const ROW = 'r'
 
 /**
  * One run of the app's source, in a hidden collection that is never mutated.
- * It turns the source's commits into Reports.
+ * It gathers each of the source's commits, and `reads` says what that is evidence of.
  */
 export class Source {
   readonly hidden: AnyCollection
   readonly query: QueryUtils | undefined
-  /** Resolves at this run's first answer: true if that was a full list, or all the changes since its cursor. */
-  readonly caughtUp: Promise<boolean>
+  readonly reads: Reads
   loader: SyncConfigRes = {}
   /** While it is set, it gathers the keys of the rows that the source speaks of. */
   noticed: Set<Key> | undefined
-  #answered!: (caughtUp: boolean) => void
   #config: Config
   #listener: SourceListener
-  #started: Asked
-  #starting = true
   #stopped = false
-  /** Set while the source is made to write something that is not the server's news. */
-  #quiet = false
-  #fetchedAt = 0
-  #fresh: boolean
-  #resumed: boolean
-  /** Holds an eager source's cursors until its first list, which its first markReady ends. */
-  #firstList: Map<string, unknown> | undefined
-  #committed = false
-  #listed: boolean
+  /** Set while the source is made to drop rows from its memory. */
+  #unloading = false
   #rowCursors = new Set<string>()
-  #landed = new Map<Key, Row | undefined>()
-  #landedAfter = 0
 
   constructor(config: Config, listener: SourceListener, cursors: [string, unknown][], seed: RowChange[]) {
     this.#config = config
     this.#listener = listener
     this.query = isQuery(config.utils) ? config.utils : undefined
-    this.#started = [listener.position(), Date.now()]
-    this.#fresh = !cursors.some(([key]) => key[0] === COLLECTION)
-    this.#resumed = !this.#fresh
-    this.caughtUp = new Promise((resolve) => {
-      this.#answered = resolve
-    })
-    this.#listed = config.syncMode === 'on-demand' || !this.#fresh
-    if (!this.#listed && !this.query) this.#firstList = new Map()
+    const resumes = cursors.some(([key]) => key[0] === COLLECTION)
     const sync = (params: SyncParams): SyncConfigRes => {
-      if (!this.#fresh) this.#restore(params, cursors, seed)
+      if (resumes) this.#restore(params, cursors, seed)
       this.loader = syncResult(config.sync.sync(this.#intercept(params)))
       return this.loader
     }
     this.hidden = createCollection({
       ...ownOptions(config),
-      schema: shielded(config.schema, () => this.#quiet),
+      schema: shielded(config.schema),
       sync: { ...config.sync, sync, rowUpdateMode: 'full' },
       startSync: false,
       gcTime: 0,
     } as never) as unknown as AnyCollection
+    // A source may check that it runs in its own collection. A claim is good for one, and each run has another.
+    Object.assign(this.hidden.config, { [collectionOptionsClaim]: Object(config)[collectionOptionsClaim] })
+    const reporter = this.#whileRunning()
+    this.reads = this.query ? new QueryReads(this, this.query, reporter) : new StreamReads(this, reporter, resumes)
+  }
+
+  get stopped(): boolean {
+    return this.#stopped
+  }
+
+  get onDemand(): boolean {
+    return this.#config.syncMode === 'on-demand'
+  }
+
+  #whileRunning(): Reporter {
+    const listener = this.#listener
+    const guard =
+      <A extends unknown[]>(call: (...args: A) => void) =>
+      (...args: A): void => {
+        if (!this.#stopped) call.apply(listener, args)
+      }
+    return {
+      position: () => listener.position(),
+      report: guard(listener.report),
+      ready: guard(listener.ready),
+      identify: guard(listener.identify),
+      emptied: guard(listener.emptied),
+    }
   }
 
   start(): void {
@@ -103,17 +98,13 @@ export class Source {
       console.error(error)
       this.#fail(error)
     }
-    this.#starting = false
-  }
-
-  get stopped(): boolean {
-    return this.#stopped
+    this.reads.started()
   }
 
   /** Stops the source, which empties its own cache too. */
   stop(): void {
     this.#stopped = true
-    this.#answered(false)
+    this.reads.failed()
     // Cleanup leaves the subsets that an on-demand query has not loaded in its cache.
     this.outdateFetches()
     this.hidden.cleanup().catch(ignore)
@@ -128,43 +119,28 @@ export class Source {
 
   /** After any direct write, an on-demand query drops the subsets that are not loaded, and joins no earlier fetch. */
   outdateFetches(): void {
-    if (this.#config.syncMode === 'on-demand') this.#quietly(() => this.query?.writeUpsert([]).catch(ignore))
+    if (this.onDemand) this.#asUnloading(() => this.query?.writeUpsert([]).catch(ignore))
   }
 
   /** Unloading frees the source's memory. It does not mean that the rows are gone. */
   unload(options: LoadSubsetOptions): void {
-    this.#quietly(() => this.loader.unloadSubset?.(options))
+    this.#asUnloading(() => this.loader.unloadSubset?.(options))
+    this.reads.unloaded(options)
   }
 
-  #fail(error: unknown): void {
-    this.#answered(false)
-    if (!this.#stopped) this.#listener.failed(error)
-  }
-
-  #quietly(write: () => unknown): void {
-    const was = this.#quiet
-    this.#quiet = true
+  #asUnloading(write: () => unknown): void {
+    const was = this.#unloading
+    this.#unloading = true
     try {
       write()
     } finally {
-      this.#quiet = was
+      this.#unloading = was
     }
   }
 
-  /** Tells a query collection of delivered rows, which makes them outlast a fetch that is on its way. */
-  land(rows: RowChange[], after: number): void {
-    const { query } = this
-    if (!query || !this.#listed) return
-    if (!this.#landed.size) {
-      this.#landedAfter = after
-      // The source may be in the middle of a commit.
-      queueMicrotask(() => {
-        const landed = this.#landed
-        this.#landed = new Map()
-        if (!this.#stopped) this.#quietly(() => writeToQuery(query, this.hidden, landed).catch(ignore))
-      })
-    }
-    for (const [key, row] of rows) this.#landed.set(key, row)
+  #fail(error: unknown): void {
+    this.reads.failed()
+    if (!this.#stopped) this.#listener.failed(error)
   }
 
   #restore({ begin, write, commit, metadata }: SyncParams, cursors: [string, unknown][], seed: RowChange[]): void {
@@ -178,148 +154,119 @@ export class Source {
     commit()
   }
 
-  #open(): Report & { truncated?: boolean; fetched?: boolean } {
-    const { query } = this
-    const position = this.#listener.position()
-    const report = { rows: new Map(), cursors: new Map(), asked: [position, Date.now()] as Asked }
-    if (!query) return this.#firstList ? { ...report, asked: this.#started } : report
-    // When a fetch began is not known. It need not be, for the deliveries that the query was told of.
-    const fetched = query.dataUpdatedAt !== this.#fetchedAt
-    const asked: Asked = this.#listed ? [this.#landed.size ? this.#landedAfter : position, 0] : this.#started
-    this.#fetchedAt = query.dataUpdatedAt
-    const isList = fetched && this.#config.syncMode !== 'on-demand'
-    return { ...report, asked, fetched, full: isList && !this.#starting, cached: isList && this.#starting }
+  #close(commit: Commit): void {
+    if (!this.#unloading) {
+      this.reads.committed(commit)
+      return
+    }
+    const rows: Report['rows'] = new Map([...commit.rows].filter(([, { row }]) => !row))
+    if (rows.size && !this.#stopped) this.#listener.report({ kind: 'unloaded', rows })
   }
 
-  #close(report: Report): void {
-    if (this.#quiet || this.#stopped) return
-    this.#committed = true
-    if (this.#firstList) {
-      for (const [key, value] of report.cursors) this.#firstList.set(key, value)
-      report.cursors = report.full ? this.#firstList : new Map()
+  #noteCursor(commit: Commit | undefined, kind: string, key: Key, value: unknown): void {
+    if (kind === ROW) this.noticed?.add(key)
+    // A query collection's metadata says only which query has listed a row, for this run.
+    if (this.query) {
+      if (commit && kind === COLLECTION) commit.listOf = `${key}`
+      return
     }
-    if (report.full) {
-      report.rows = new Map(Array.from(this.hidden.base.entries(), ([key, row]) => [key, { row }]))
-      this.#firstList = undefined
-      this.#listed = true
-      this.#answered(true)
+    const name = kind + JSON.stringify(key)
+    if (kind === ROW && value === undefined && !this.#rowCursors.delete(name)) return
+    if (kind === ROW && value !== undefined) this.#rowCursors.add(name)
+    commit?.cursors.set(name, value)
+  }
+
+  #truncate(commit: Commit | undefined): void {
+    if (!commit) return
+    commit.truncated = true
+    commit.rows.clear()
+    for (const name of this.#rowCursors) commit.cursors.set(name, undefined)
+    this.#rowCursors.clear()
+  }
+
+  #write(params: SyncParams, commit: Commit, message: Parameters<SyncParams['write']>[0]): void {
+    const { value } = message as { value: Row }
+    const key = (message as { key?: Key }).key ?? this.#config.getKey(value)
+    this.noticed?.add(key)
+    if (message.metadata !== undefined || message.type !== 'update')
+      this.#noteCursor(commit, ROW, key, message.metadata)
+    if (message.type === 'delete') {
+      commit.rows.set(key, {})
+      params.write(message)
+      return
     }
-    if (this.#listed) {
-      report.fresh = this.#fresh
-      this.#fresh = false
-    }
-    this.#listener.report(report)
-    if (report.full) this.#listener.ready()
+    const earlier = commit.rows.get(key)
+    const whole = this.query ? !!commit.listOf : this.#config.sync.rowUpdateMode === 'full'
+    const merges = message.type === 'update' && !whole
+    const row = merges ? { ...earlier?.row, ...value } : value
+    const partial = merges && (!earlier || earlier.partial)
+    commit.rows.set(key, { row, partial })
+    // A source that resumes may insert a row that it was seeded with.
+    const stored = this.hidden.base.get(key)
+    const type = stored || earlier ? 'update' : message.type
+    params.write({ ...message, type, value: partial ? { ...stored, ...row } : row })
   }
 
   #intercept(params: SyncParams): SyncParams {
     const { metadata } = params
     const listener = this.#listener
-    const open: (Report & { fetched?: boolean })[] = []
-    const note = (kind: string, key: Key, value: unknown): void => {
-      if (kind === ROW) this.noticed?.add(key)
-      // A query collection's metadata says only which query owns a row, for this run.
-      if (this.query) return
-      const name = kind + JSON.stringify(key)
-      if (kind === ROW && value === undefined && !this.#rowCursors.delete(name)) return
-      if (kind === ROW && value !== undefined) this.#rowCursors.add(name)
-      open.at(-1)?.cursors.set(name, value)
-    }
+    const open: Commit[] = []
     const noting = <Api extends { set(key: never, value: unknown): void; delete(key: never): void }>(
       kind: string,
       api: Api,
     ): Api => ({
       ...api,
-      set(key: never, value: unknown): void {
+      set: (key: never, value: unknown): void => {
         api.set(key, value)
-        note(kind, key, value)
+        this.#noteCursor(open.at(-1), kind, key, value)
       },
-      delete(key: never): void {
+      delete: (key: never): void => {
         api.delete(key)
-        note(kind, key, undefined)
+        this.#noteCursor(open.at(-1), kind, key, undefined)
       },
     })
-    const truncate = (report: Report | undefined): void => {
-      if (!report) return
-      report.full = true
-      report.rows.clear()
-      for (const name of this.#rowCursors) report.cursors.set(name, undefined)
-      this.#rowCursors.clear()
-    }
     const fail = (error: unknown): void => this.#fail(error)
     const ifReady = (name: 'reportError' | 'reportHealthy') => (error: unknown) => {
+      if (name === 'reportError') this.reads.failed()
       if (!this.#stopped && listener.params.collection.status === 'ready') listener.params[name](error)
     }
     return {
       ...params,
       begin: (options) => {
         params.begin(options)
-        open.push(this.#open())
-        if (options?.snapshot) truncate(open.at(-1))
+        open.push({ rows: new Map(), cursors: new Map(), begunAt: listener.position() })
+        if (options?.snapshot) this.#truncate(open.at(-1))
       },
       write: (message) => {
-        const report = open.at(-1)
-        if (!report) return params.write(message) // throws TanStack's own error
-        const { value } = message as { value: Row }
-        const key = (message as { key?: Key }).key ?? this.#config.getKey(value)
-        this.noticed?.add(key)
-        if (message.metadata !== undefined || message.type !== 'update') note(ROW, key, message.metadata)
-        if (message.type === 'delete') {
-          report.rows.set(key, {})
-          return params.write(message)
-        }
-        const earlier = report.rows.get(key)
-        const whole = this.query ? report.fetched || this.#quiet : this.#config.sync.rowUpdateMode === 'full'
-        const merges = message.type === 'update' && !whole
-        const row = merges ? { ...earlier?.row, ...value } : value
-        const partial = merges && (!earlier || earlier.partial)
-        report.rows.set(key, { row, partial })
-        // A source that resumes may insert a row that it was seeded with.
-        const stored = this.hidden.base.get(key)
-        const type = stored || earlier ? 'update' : message.type
-        params.write({ ...message, type, value: partial ? { ...stored, ...row } : row })
+        const commit = open.at(-1)
+        if (commit) this.#write(params, commit, message)
+        else params.write(message) // throws TanStack's own error
       },
       truncate: (options) => {
         params.truncate(options)
-        truncate(open.at(-1))
+        this.#truncate(open.at(-1))
       },
       commit: (signal) => {
-        const report = open.pop()
+        const commit = open.pop()
         const receipt = params.commit(signal)
-        if (report && !signal?.aborted) this.#close(report)
+        if (commit && !signal?.aborted) this.#close(commit)
         return receipt
       },
       markReady: () => {
         params.markReady()
-        // With no commit before it, markReady is as likely to follow a failure as an empty list.
-        if (this.#firstList && this.#committed) this.#close({ ...this.#open(), full: true })
-        this.#firstList = undefined
-        this.#listed ||= !this.query
-        // A source that is ready as it starts has not heard from its server.
-        this.#answered(this.#resumed && !this.#starting)
-        if (!this.#stopped) listener.ready()
+        this.reads.markedReady()
       },
       ...(params.markError
         ? { markError: fail }
         : { fail, reportError: ifReady('reportError'), reportHealthy: ifReady('reportHealthy') }),
       invalidateLoadedSubsets: listener.params.invalidateLoadedSubsets,
-      metadata: metadata && {
-        ...metadata,
-        row: noting(ROW, metadata.row),
-        collection: noting(COLLECTION, metadata.collection),
-      },
+      metadata:
+        metadata &&
+        this.reads.watch({
+          ...metadata,
+          row: noting(ROW, metadata.row),
+          collection: noting(COLLECTION, metadata.collection),
+        }),
     }
   }
-}
-
-/** Writes confirmed rows, and the keys of those that are gone, into a query collection and its cache. */
-export async function writeToQuery(
-  query: QueryUtils,
-  collection: AnyCollection,
-  rows: Map<Key, Row | undefined>,
-): Promise<void> {
-  await query.writeBatch(() => {
-    query.writeUpsert([...rows.values()].filter((row) => row !== undefined))
-    query.writeDelete([...rows.keys()].filter((key) => !rows.get(key) && collection.base.has(key)))
-  })
 }

@@ -50,6 +50,8 @@ function originalOf({ type, original }: PendingMutation): Row | undefined {
 /** Turns transactions into Entries, shows them, and waits until they are gone. */
 export class Submitter {
   readonly targets: WeakMap<object, Target> = new WeakMap()
+  /** Some collection shows in two places, and only Go can put a write in the other. */
+  hasSeveralScreens = false
   #engine: Engine
   #depth = 0
   #nested: [Transaction, () => void][] = []
@@ -110,7 +112,7 @@ export class Submitter {
       if (copier.foundBlob && type === 'update') {
         for (const name in value) if (deepEquals(value[name], (mutation.original as Row)[name])) delete value[name]
       }
-      drafts.put(target.name, key, type, !optimistic, !target.route.canRefetch).value(value)
+      drafts.put(target.name, key, type, !optimistic, type === 'insert' ? target.attachment?.query : '').value(value)
       mentions.add(key)
       mentions.addRow(value ?? (mutation.original as Row))
       if (type === 'update') mentions.addReplaced(mutation.original as Row, value as Row)
@@ -185,7 +187,10 @@ export class Submitter {
     const gone = new Promise((resolve, reject) => {
       waiter = { writes, saved, resolve, reject }
     })
-    this.#engine.call('submit', waiter).put(!this.#engine.updating).append(drafts)
+    this.#engine
+      .call('submit', waiter)
+      .put(!this.#engine.updating && !this.hasSeveralScreens)
+      .append(drafts)
     return gone
   }
 

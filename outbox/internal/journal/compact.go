@@ -146,7 +146,7 @@ func (j *Journal) DropCache() {
 	u.cached = nil
 	j.call(func() (Tail, error) { return Tail{}, j.Store.Drop(life, cached) }, func(_ Tail, err error) {
 		if err != nil {
-			u.cached = cached // dropping only later ones would leave a cursor with a gap before it
+			u.cached = cached
 		}
 	})
 }

@@ -18,8 +18,6 @@ type Write struct {
 	Value wire.Value
 	// Hidden keeps the write off the screen until it is delivered.
 	Hidden bool
-	// Pushed says that the collection's source cannot refetch.
-	Pushed bool
 	// Query names the query under which an insert was made. No other query shows it. Empty stands for any.
 	Query string
 }
@@ -43,7 +41,7 @@ type Draft struct {
 	InPayload int
 	// Unordered lets an insert with a temp id go beside the others of its collection.
 	Unordered bool
-	// Original is the confirmed row that the user edited or deleted. Default: the Replica's.
+	// Original is the confirmed row that the user edited or deleted. Default: the one on screen.
 	Original wire.Value
 	// Bytes is roughly how much room the Entry takes.
 	Bytes int
@@ -90,7 +88,7 @@ func (d *Draft) Code(c *wire.Codec) {
 		c.String(&write.Collection)
 		c.String(&write.Key)
 		wire.Number(c, &write.Op, uint64(fold.Delete))
-		c.Flags(&write.Hidden, &write.Pushed)
+		c.Flags(&write.Hidden)
 		c.Value(&write.Value)
 		if c.Format > 1 && write.Op == fold.Insert {
 			c.String(&write.Query)
@@ -148,4 +146,19 @@ type Values interface {
 	Rekey(value wire.Value, aliases []Alias) wire.Value
 	// Same tells for each index whether the two hold equal data. Either may be nil.
 	Same(a, b []wire.Value) []bool
+}
+
+// Fields looks at the top-level fields of rows.
+type Fields interface {
+	// Differing returns the fields of value that other lacks, or has otherwise.
+	Differing(value, other wire.Value) wire.Value
+	// Without returns the fields of value that other lacks. It may return nil for none.
+	Without(value, other wire.Value) wire.Value
+	// Match gives each inserted row the index of another of the rows, one that has its fields, or -1.
+	Match(inserted, rows []wire.Value) []int
+}
+
+// ShowsIn tells whether a write made under one query belongs on the screen of another.
+func ShowsIn(madeUnder, query string) bool {
+	return madeUnder == "" || query == "" || madeUnder == query
 }

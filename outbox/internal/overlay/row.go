@@ -4,7 +4,7 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/fold"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
-	"github.com/wasm-outbox/wasm-outbox/outbox/internal/replica"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/source"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
 )
 
@@ -12,11 +12,12 @@ import (
 type stack struct {
 	layers  []wire.Value
 	pending bool
+	query   string // of the source that shows it
 }
 
 func (s *stack) push(write *model.Write) {
 	switch {
-	case write.Hidden:
+	case write.Hidden, !model.ShowsIn(write.Query, s.query):
 		return
 	case write.Op == fold.Insert:
 		s.layers = append(s.layers[:0], write.Value)
@@ -52,15 +53,16 @@ type tip struct {
 }
 
 // shownRow lays a row's unsent writes over it.
-func (s *Screen) shownRow(id model.RowID, unsaved map[model.RowID][]model.Write) replica.ShownRow {
+func (s *Screen) shownRow(c *collection, key string, unsaved map[model.RowID][]model.Write) source.ShownRow {
 	if s.Ledger.Queued+len(unsaved) == 0 {
-		return replica.ShownRow{Key: id.Key, Row: s.Replica.Row(id)}
+		return source.ShownRow{Key: key, Row: c.view.Row(key)}
 	}
-	known, hasTip := s.tips[id]
+	id := model.RowID{Collection: c.view.Collection, Key: key}
+	known, hasTip := c.tips[key]
 	if !hasTip {
-		known.row = s.Replica.Row(id)
+		known.row = c.view.Row(key)
 	}
-	row := stack{pending: hasTip}
+	row := stack{pending: hasTip, query: c.view.Query}
 	row.reset(known.row)
 	writes := 0
 	last := s.Ledger.ShownWrites(id, known.order, func(write *model.Write) {
@@ -68,15 +70,12 @@ func (s *Screen) shownRow(id model.RowID, unsaved map[model.RowID][]model.Write)
 		writes++
 	})
 	if row.pending && (hasTip || writes > 1) {
-		if s.tips == nil {
-			s.tips = map[model.RowID]tip{}
-		}
-		s.tips[id] = tip{row.flatten(s.Values), last}
+		c.tips[key] = tip{row.flatten(s.Values), last}
 	}
 	for i := range unsaved[id] {
 		row.push(&unsaved[id][i])
 	}
-	return replica.ShownRow{Key: id.Key, Row: row.flatten(s.Values), Pending: row.pending}
+	return source.ShownRow{Key: key, Row: row.flatten(s.Values), Pending: row.pending}
 }
 
 func (s *Screen) unsavedWrites() map[model.RowID][]model.Write {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
-	"github.com/wasm-outbox/wasm-outbox/outbox/internal/replica"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/source"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/waiters"
 )
 
@@ -17,36 +17,34 @@ const LongQueue = 1000
 
 // A Screen works out the rows that a tab shows, and which of them have changed:
 //
-//	shown = unsaved writes  over  queued writes  over  the Replica
+//	shown = unsaved writes  over  queued writes  over  a source's confirmed rows
 //
 // Invariant: once a collection is filled, each row that differs from what was last published is in backlog or changed.
 type Screen struct {
 	Ledger  *ledger.Ledger
-	Replica *replica.Replica
 	Waiters *waiters.Waiters
 	Values  model.Values
 
 	collections []*collection
-	tips        map[model.RowID]tip
 }
 
 // A collection is one that is attached.
 type collection struct {
-	name    string
+	view    *source.View
 	filled  bool     // what was stored is in backlog, or published
 	backlog []string // keys to publish a slice at a time
 	changed []string // keys to publish together
 	isDirty map[string]bool
-	ready   bool
+	tips    map[string]tip
 }
 
-// Attach shows a collection's rows from now on, starting with all of them.
-func (s *Screen) Attach(name string) {
-	s.collections = append(s.collections, &collection{name: name, isDirty: map[string]bool{}})
+// Attach shows a source's rows from now on, starting with all of them.
+func (s *Screen) Attach(view *source.View) {
+	s.collections = append(s.collections, &collection{view: view, isDirty: map[string]bool{}, tips: map[string]tip{}})
 }
 
-func (s *Screen) Detach(name string) {
-	s.collections = slices.DeleteFunc(s.collections, func(c *collection) bool { return c.name == name })
+func (s *Screen) Detach(view *source.View) {
+	s.collections = slices.DeleteFunc(s.collections, func(c *collection) bool { return c.view == view })
 }
 
 // Observe follows the ledger. onScreen says that the Entries which join it are shown already.
@@ -65,33 +63,41 @@ func (s *Screen) Observe(ev *ledger.Event, onScreen bool) {
 }
 
 // Touch notes Writes that have come or gone on top of their rows.
-func (s *Screen) Touch(writes []model.Write) {
-	for i := range writes {
-		s.markDirty(writes[i].RowID)
-	}
-}
+func (s *Screen) Touch(writes []model.Write) { s.each(writes, (*collection).markDirty) }
 
 // Redraw notes Writes that have left their queues, or changed within them.
-func (s *Screen) Redraw(writes []model.Write) {
-	for i := range writes {
-		s.RedrawRow(writes[i].RowID)
-	}
-}
+func (s *Screen) Redraw(writes []model.Write) { s.each(writes, (*collection).redraw) }
 
-// RedrawRow notes a row that must be worked out from its bottom layer.
-func (s *Screen) RedrawRow(row model.RowID) {
-	if len(s.tips) > 0 {
-		delete(s.tips, row)
-	}
-	s.markDirty(row)
-}
-
-func (s *Screen) markDirty(row model.RowID) {
+func (s *Screen) each(writes []model.Write, note func(c *collection, key string)) {
 	for _, c := range s.collections {
-		if c.name == row.Collection && c.filled && !c.isDirty[row.Key] {
-			c.isDirty[row.Key] = true
-			c.changed = append(c.changed, row.Key)
+		for i := range writes {
+			if writes[i].Collection == c.view.Collection {
+				note(c, writes[i].Key)
+			}
 		}
+	}
+}
+
+// ConfirmedChanged notes a row whose lower layers have changed.
+func (s *Screen) ConfirmedChanged(view *source.View, key string) {
+	for _, c := range s.collections {
+		if c.view == view {
+			c.redraw(key)
+		}
+	}
+}
+
+func (c *collection) redraw(key string) {
+	if len(c.tips) > 0 {
+		delete(c.tips, key)
+	}
+	c.markDirty(key)
+}
+
+func (c *collection) markDirty(key string) {
+	if c.filled && !c.isDirty[key] {
+		c.isDirty[key] = true
+		c.changed = append(c.changed, key)
 	}
 }
 
@@ -99,33 +105,30 @@ func (s *Screen) markDirty(row model.RowID) {
 type Turn struct {
 	// MaySlice allows a slice of a backlog. AtOnce forbids one to form: the app may be about to write to any row.
 	MaySlice, AtOnce bool
-	// CutOff says that no source can be expected to answer.
-	CutOff bool
 
-	// Spent says that this task has had its share of work, and More that a backlog is left.
-	Spent, More bool
+	// Spent says that this task has had its share of work, and More that a backlog is left, and Loading that a stored copy is yet to be read.
+	Spent, More, Loading bool
 }
 
 // Publish returns the news for each collection.
-func (s *Screen) Publish(t *Turn) (updates []replica.CollectionUpdate) {
+func (s *Screen) Publish(t *Turn) (updates []source.Update) {
 	var unsaved map[model.RowID][]model.Write
 	for _, c := range s.collections {
-		news := s.Replica.TakeNews(c.name)
-		if keys := s.takeKeys(c, t); len(keys) > 0 {
-			if unsaved == nil {
-				unsaved = s.unsavedWrites()
-			}
-			news.Rows = make([]replica.ShownRow, len(keys))
-			for i, key := range keys {
-				news.Rows[i] = s.shownRow(model.RowID{Collection: c.name, Key: key}, unsaved)
-			}
+		if !c.view.IsShowable() {
+			t.Loading = true
+			continue
+		}
+		keys := s.takeKeys(c, t)
+		news := c.view.TakeNews(len(c.backlog) == 0)
+		if len(keys) > 0 && unsaved == nil {
+			unsaved = s.unsavedWrites()
+		}
+		news.Rows = slices.Grow(news.Rows, len(keys))
+		for _, key := range keys {
+			news.Rows = append(news.Rows, s.shownRow(c, key, unsaved))
 		}
 		t.More = t.More || len(c.backlog) > 0
-		if !c.ready && len(c.backlog) == 0 && (t.CutOff || s.Replica.HasAnswer(c.name)) {
-			c.ready, news.Ready = true, true
-		}
-		if news.Rows != nil || news.Landed != nil || news.Start || news.Refetch || news.Ready {
-			news.Collection = c.name
+		if !news.IsEmpty() {
 			updates = append(updates, news)
 		}
 	}
@@ -139,7 +142,7 @@ func (s *Screen) takeKeys(c *collection, t *Turn) []string {
 		c.changed, c.isDirty = nil, map[string]bool{}
 	}
 	if !c.filled {
-		c.filled, c.backlog = true, s.keysOf(c.name)
+		c.filled, c.backlog = true, s.keysOf(c.view)
 		if t.AtOnce {
 			keys, c.backlog = c.backlog, nil
 		} else if max(len(c.backlog), len(s.Ledger.Entries)) > LongQueue {
@@ -154,9 +157,9 @@ func (s *Screen) takeKeys(c *collection, t *Turn) []string {
 }
 
 // keysOf returns each key that has a confirmed row or a write.
-func (s *Screen) keysOf(collection string) []string {
-	keys := s.Replica.Keys(collection)
-	unconfirmed := func(write model.Write) bool { return write.Collection == collection && !s.Replica.Has(write.RowID) }
+func (s *Screen) keysOf(view *source.View) []string {
+	keys := view.Keys()
+	unconfirmed := func(write model.Write) bool { return write.Collection == view.Collection && !view.Has(write.Key) }
 	writers := s.Ledger.SortedWhere(func(e *ledger.Entry) bool { return slices.ContainsFunc(e.Shown, unconfirmed) })
 	seen := make(map[string]bool, len(writers))
 	add := func(e *ledger.Entry) {

@@ -1,115 +1,96 @@
 package replica
 
 import (
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/delivered"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
-	"github.com/wasm-outbox/wasm-outbox/outbox/internal/timer"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
 )
 
-// A Replica holds the rows that the server confirmed, and the sources that report them. It is a cache:
-// tabs may differ in it for a while, and nothing in the ledger depends on it.
+// A Replica is one tab's access to the stored copies. They are a cache: nothing in the ledger depends on them.
 //
-// Invariants: a report that was requested before a delivery never undoes it; a cursor is stored only
-// with every row before it; and a source's changes are stored only after a later read has shown whose they are.
+// Invariants: a copy's rows and cursors are those of one source at one moment; it has each delivery
+// up to its asOf, which never goes back; and rows are stored only after a later read has shown whose they are.
 type Replica struct {
-	Ledger  *ledger.Ledger
-	Values  model.Values
-	Timers  *timer.Timers
-	Version uint64 // the tab's data version
-	// TickOffset keeps two tabs from stamping changes with the same tick.
-	TickOffset byte
-	// Changed is told of each row that may now differ.
-	Changed func(model.RowID)
-
-	tables  TableSet
-	sources []*source
-	queue   commitQueue
-
+	Ledger     *ledger.Ledger
+	Values     model.Values
+	Deliveries *delivered.Tables
+	Version    uint64 // the tab's data version
+	TabID      wire.ID
 	// InMemory says that rows are neither stored nor read from the store.
 	InMemory bool
-	// ChangesLost says that some of this tab's source changes never reached the store.
-	ChangesLost bool
-	// MixedUp says that memory may hold what a source fetched as another user.
-	MixedUp bool
-	// Rebuilding is set while the log is read anew. What differs is found afterwards, by comparing.
-	Rebuilding bool
 
-	// replaced counts the stored rows that later ones have made garbage.
-	replaced int
-	// stopped are the collections whose sources are yet to be told to stop.
-	stopped []string
+	catalog catalog
+	copies  []*Copy // those with something to load or to save
+	drafts  draftQueue
+	chores  []wire.Operation // for the next commit, from the Replica itself
+	named   int              // how many Parts this tab has named
 }
 
-type TableSet []*table
+// mayStore is false in a tab that an upgrade has left behind, and in one that is yet to make it.
+func (r *Replica) mayStore() bool { return !r.InMemory && r.Version == r.Ledger.Version }
 
-func (s TableSet) find(name string) *table {
-	for _, tb := range s {
-		if tb.name == name {
-			return tb
+// usable returns a copy's entry, if this tab can bring that copy up to date.
+func (r *Replica) usable(id ID) *listing {
+	l := r.catalog.find(id)
+	if l == nil || r.InMemory || l.version != r.Version || l.asOf < r.Deliveries.Of(id.Collection).Horizon {
+		return nil
+	}
+	return l
+}
+
+// Has tells whether a copy is stored.
+func (r *Replica) Has(id ID) bool { return r.usable(id) != nil }
+
+// Family returns the stored copies that may hold rows of a query.
+func (r *Replica) Family(collection, query string) (ids []ID) {
+	for _, l := range r.catalog.listings {
+		if l.Collection == collection && model.ShowsIn(l.Query, query) && r.Has(l.ID) {
+			ids = append(ids, l.ID)
 		}
 	}
-	return nil
+	return ids
 }
 
-func (s *TableSet) table(name string) *table {
-	tb := s.find(name)
-	if tb == nil {
-		tb = &table{name: name, rows: map[string]*confirmed{}}
-		*s = append(*s, tb)
-	}
-	return tb
-}
+// HasCopies tells whether the store holds any.
+func (r *Replica) HasCopies() bool { return len(r.catalog.listings) > 0 }
 
-// Clear forgets every row, and tells nobody.
-func (r *Replica) Clear() { r.tables = nil }
-
-func (r *Replica) confirmed(id model.RowID) *confirmed {
-	if tb := r.tables.find(id.Collection); tb != nil {
-		return tb.rows[id.Key]
-	}
-	return nil
-}
-
-// Row returns a confirmed row, or nil.
-func (r *Replica) Row(id model.RowID) wire.Value {
-	if row := r.confirmed(id); row != nil {
-		return row.Row
-	}
-	return nil
-}
-
-// Has tells whether Keys lists a row, which may be one that is gone.
-func (r *Replica) Has(id model.RowID) bool { return r.confirmed(id) != nil }
-
-// Keys lists a collection's rows, in the same order each time.
-func (r *Replica) Keys(collection string) []string {
-	rows := r.tables.table(collection).order
-	keys := make([]string, len(rows))
-	for i, row := range rows {
-		keys[i] = row.Key
-	}
-	return keys
-}
-
+// Size is roughly what a snapshot would hold, in small rows.
 func (r *Replica) Size() (rows int) {
-	for _, tb := range r.tables {
-		rows += len(tb.order)
+	for _, table := range r.Deliveries.All {
+		rows += min(table.Len(), delivered.Limit)
 	}
-	return rows
+	return rows + len(r.catalog.listings)
 }
 
-// Distrust forgets the cursors, because stored rows may be missing.
-func (r *Replica) Distrust() {
-	for _, tb := range r.tables {
-		tb.whole, tb.cursors = false, nil
+// Rewind comes before the log is read anew.
+func (r *Replica) Rewind() {
+	r.catalog.listings = nil
+	r.Deliveries.Clear()
+}
+
+// KeepInMemory sets InMemory, and forgets the deliveries so far.
+func (r *Replica) KeepInMemory() {
+	r.InMemory = true
+	for _, table := range r.Deliveries.All {
+		table.Forget(table.Last)
 	}
 }
 
-func (r *Replica) confirmedChanged(row model.RowID) {
-	if !r.Rebuilding {
-		r.Changed(row)
+// Upgraded drops the copies of earlier data versions.
+func (r *Replica) Upgraded(version uint64) {
+	r.catalog.drop(func(l *listing) bool { return l.version < version })
+}
+
+// garbageLimit is how many needless Parts a tab leaves to the leader.
+const garbageLimit = 200
+
+// TakeGarbage returns Parts that no copy needs, if it is this tab's turn to delete them.
+func (r *Replica) TakeGarbage(leads bool) (names []string) {
+	if leads || len(r.catalog.garbage) > garbageLimit {
+		names, r.catalog.garbage = r.catalog.garbage, nil
 	}
+	return names
 }
 
 // An Operation changes the Replica alone.
@@ -124,23 +105,31 @@ func (r *Replica) Apply(op Operation, h *wire.Header) { op.applyTo(r, h) }
 // NewOperation returns an empty operation to read into, or nil if the kind is not the Replica's.
 func NewOperation(kind int) wire.Operation {
 	switch kind {
-	case wire.KindSourceCommit:
-		return &sourceCommit{}
+	case wire.KindSave:
+		return &save{}
+	case wire.KindArchive:
+		return &archive{}
+	case wire.KindTouch:
+		return &touch{}
 	case wire.KindEvict:
 		return &Evict{}
+	case wire.KindHorizon:
+		return &restoreHorizon{}
+	case wire.KindCopies:
+		return &restoreCopies{}
+	case wire.KindSourceCommit:
+		return &format1Commit{}
 	case wire.KindRows:
-		return &restoreRows{}
+		return &format1Rows{}
 	}
 	return nil
 }
 
-func (*sourceCommit) Kind() int { return wire.KindSourceCommit }
-func (*Evict) Kind() int        { return wire.KindEvict }
-func (*restoreRows) Kind() int  { return wire.KindRows }
-
-// Evict follows the dropping of the stored Replica.
-type Evict struct{}
-
-func (*Evict) Code(*wire.Codec) {}
-
-func (*Evict) applyTo(r *Replica, _ *wire.Header) { r.Distrust() }
+func (*save) Kind() int           { return wire.KindSave }
+func (*archive) Kind() int        { return wire.KindArchive }
+func (*touch) Kind() int          { return wire.KindTouch }
+func (*Evict) Kind() int          { return wire.KindEvict }
+func (*restoreHorizon) Kind() int { return wire.KindHorizon }
+func (*restoreCopies) Kind() int  { return wire.KindCopies }
+func (*format1Commit) Kind() int  { return wire.KindSourceCommit }
+func (*format1Rows) Kind() int    { return wire.KindRows }

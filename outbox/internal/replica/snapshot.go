@@ -1,81 +1,134 @@
 package replica
 
-import "github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
+import (
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/delivered"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
+)
 
-// restoreRows is a page of one table. The last carries its cursors.
-type restoreRows struct {
-	collection string
-	rows       []confirmed
-	forgotten  confirmed
-	cursors    []Cursor
-	whole      bool
+// includedThrough returns the Seq up to which each copy of a collection has its deliveries.
+// With no copy they are kept for the first one, unless they are too many.
+func (r *Replica) includedThrough(table *delivered.Table) uint64 {
+	through, found := table.Last, false
+	for _, l := range r.catalog.listings {
+		if l.Collection == table.Collection && r.Has(l.ID) {
+			through, found = min(through, l.asOf), true
+		}
+	}
+	if all := table.After(0); !found && len(all) <= delivered.Limit {
+		return table.Horizon
+	} else if !found {
+		return all[len(all)-delivered.Limit-1].Seq
+	}
+	return through
 }
 
-// Snapshot returns the operations that restore the Replica, one for each page.
-func (r *Replica) Snapshot() (ops []wire.Operation) {
-	for _, tb := range r.tables {
-		for _, page := range tb.pages() {
-			ops = append(ops, page)
+// Trim frees the memory of deliveries that no copy needs. Each source must have seen them.
+func (r *Replica) Trim() {
+	for _, table := range r.Deliveries.All {
+		if table.Len() > 2*delivered.Limit && len(table.After(r.includedThrough(table))) < table.Len()/2 {
+			table.Forget(r.includedThrough(table))
+		}
+	}
+}
+
+// PrepareSnapshot returns a commit that should come before a snapshot, if there is one.
+func (r *Replica) PrepareSnapshot() (ops []wire.Operation, parts []wire.Part) {
+	if r.convertFormat1() {
+		return r.Take()
+	}
+	for _, table := range r.Deliveries.All {
+		after := r.includedThrough(table)
+		lacking := table.After(after)
+		if len(lacking) <= delivered.Limit {
+			continue
+		}
+		op := &archive{collection: table.Collection, after: after, asOf: table.Last}
+		for len(lacking) > 0 {
+			// The deliveries of one commit stay together, since a copy's asOf is a Seq.
+			size := min(len(lacking), wire.PageSize)
+			for size < len(lacking) && lacking[size].Seq == lacking[size-1].Seq {
+				size++
+			}
+			p := part{asOf: lacking[size-1].Seq, deliveries: lacking[:size]}
+			op.parts = append(op.parts, partName{name: r.newName(), rows: size, archive: true})
+			parts = append(parts, wire.PackPart(op.parts[len(op.parts)-1].name, p.code))
+			lacking = lacking[size:]
+		}
+		ops = append(ops, op)
+	}
+	return ops, parts
+}
+
+// Horizons returns what every snapshot must hold, so that a tab which slept can tell that it has missed deliveries.
+func (r *Replica) Horizons() (ops []wire.Operation) {
+	for _, table := range r.Deliveries.All {
+		if table.Last > 0 {
+			ops = append(ops, &restoreHorizon{table.Collection, table.Last})
 		}
 	}
 	return ops
 }
 
-func (tb *table) pages() (pages []*restoreRows) {
-	page := &restoreRows{collection: tb.name}
-	whole := tb.whole
-	for _, row := range tb.order {
-		if row.Volatile {
-			whole = false
-			continue
-		}
-		if len(page.rows) == wire.PageSize {
-			pages, page = append(pages, page), &restoreRows{collection: tb.name}
-		}
-		page.rows = append(page.rows, *row)
-	}
-	page.forgotten = tb.forgotten
-	if whole {
-		page.whole, page.cursors = true, tb.cursorList()
-	}
-	return append(pages, page)
+type restoreHorizon struct {
+	collection string
+	last       uint64
 }
 
-func (row *confirmed) Code(c *wire.Codec) {
-	row.StoredRow.Code(c)
-	c.Time(&row.ingestedAt)
-	c.Uint(&row.landedSeq)
-	if row.landedSeq != 0 {
-		c.Time(&row.landedAt)
-		c.Flags(&row.unconfirmed)
-	}
-}
-
-func (op *restoreRows) Code(c *wire.Codec) {
+func (op *restoreHorizon) Code(c *wire.Codec) {
 	c.String(&op.collection)
-	for i := range wire.Sized(c, &op.rows) {
-		op.rows[i].Code(c)
-	}
-	op.forgotten.Code(c)
-	codeCursors(c, &op.cursors)
-	c.Flags(&op.whole)
+	c.Uint(&op.last)
 }
 
-func (op *restoreRows) applyTo(r *Replica, h *wire.Header) {
-	if h.Version != r.Version || r.InMemory {
-		return
-	}
-	tb := r.tables.table(op.collection)
-	for _, stored := range op.rows {
-		tb.restore(stored)
-	}
-	tb.forgotten, tb.whole = op.forgotten, op.whole
-	tb.setCursors(op.cursors)
+func (op *restoreHorizon) applyTo(r *Replica, _ *wire.Header) {
+	r.Deliveries.Of(op.collection).Restore(op.last, nil)
 }
 
-func (tb *table) restore(stored confirmed) {
-	row := tb.put(stored.StoredRow)
-	stored.at = row.at
-	*row = stored
-	tb.clock = max(tb.clock, row.ingestedAt)
+// Snapshot returns a page for each collection: its copies, and the deliveries that some of them lack.
+func (r *Replica) Snapshot() (ops []wire.Operation) {
+	for _, l := range r.catalog.listings {
+		r.Deliveries.Of(l.Collection)
+	}
+	for _, table := range r.Deliveries.All {
+		through := r.includedThrough(table)
+		op := &restoreCopies{collection: table.Collection, horizon: table.HorizonAfter(through), deliveries: table.After(through)}
+		for _, l := range r.catalog.of(table.Collection) {
+			if l.format1 == nil {
+				op.copies = append(op.copies, *l)
+			}
+		}
+		if len(op.copies)+len(op.deliveries) > 0 {
+			ops = append(ops, op)
+		}
+	}
+	return ops
+}
+
+type restoreCopies struct {
+	collection string
+	horizon    uint64
+	deliveries []*delivered.Delivery
+	copies     []listing
+}
+
+func (op *restoreCopies) Code(c *wire.Codec) {
+	c.String(&op.collection)
+	c.Uint(&op.horizon)
+	delivered.Code(c, &op.deliveries)
+	for i := range wire.Sized(c, &op.copies) {
+		l := &op.copies[i]
+		l.code(c)
+		c.Uint(&l.version)
+		c.Uint(&l.asOf)
+		codePartNames(c, &l.parts)
+		c.Broken = c.Broken || len(l.parts) == 0
+	}
+}
+
+func (op *restoreCopies) applyTo(r *Replica, h *wire.Header) {
+	for i := range op.copies {
+		r.catalog.use(&op.copies[i])
+	}
+	if h.Version == r.Version && !r.InMemory {
+		r.Deliveries.Of(op.collection).Restore(op.horizon, op.deliveries)
+	}
 }

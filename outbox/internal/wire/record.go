@@ -112,12 +112,19 @@ const (
 	KindRows
 	KindIdentify
 	KindKeyless
+	KindSave
+	KindArchive
+	KindTouch
+	KindHorizon
+	KindCopies
 )
 
 // A DecodedRecord is a Record, unpacked.
 type DecodedRecord struct {
 	Header
 	Ops []Operation
+	// Parts are stored with it. They are not read back with it.
+	Parts []Part
 }
 
 // Code takes newOperation for reading. That returns nil for an unknown kind.
@@ -141,26 +148,46 @@ func (p *DecodedRecord) Code(c *Codec, newOperation func(kind int) Operation) {
 }
 
 func (p *DecodedRecord) Pack() Record {
-	c := Codec{Format: Format, Out: append([]byte(magic), Format)}
-	p.Code(&c, nil)
-	return Record{Head: c.Out, Values: c.values}
+	head, values := pack(func(c *Codec) { p.Code(c, nil) })
+	return Record{Head: head, Values: values, Parts: p.Parts}
 }
 
 // Unpack returns the header even of a damaged record, as far as it can be read.
 func Unpack(record Record, newOperation func(kind int) Operation) (*DecodedRecord, error) {
 	p := &DecodedRecord{}
-	c := Codec{Reading: true, In: string(record.Head), values: record.Values}
+	return p, unpack(record.Head, record.Values, func(c *Codec) {
+		p.Format = c.Format
+		p.Code(c, newOperation)
+	})
+}
+
+// PackPart returns a Part with what code writes.
+func PackPart(name string, code func(*Codec)) Part {
+	head, values := pack(code)
+	return Part{Name: name, Head: head, Values: values}
+}
+
+// UnpackPart has code read a Part. It fails for one that is gone or damaged.
+func UnpackPart(part Part, code func(*Codec)) error { return unpack(part.Head, part.Values, code) }
+
+func pack(code func(*Codec)) (head []byte, values []Value) {
+	c := Codec{Format: Format, Out: append([]byte(magic), Format)}
+	code(&c)
+	return c.Out, c.values
+}
+
+func unpack(head []byte, values []Value, code func(*Codec)) error {
+	c := Codec{Reading: true, In: string(head), values: values}
 	if c.take(uint64(len(magic))) != magic {
-		return p, errDamaged
+		return errDamaged
 	}
 	c.Uint(&c.Format)
 	if c.Format > Format {
-		return p, ErrNewerFormat
+		return ErrNewerFormat
 	}
-	p.Format = c.Format
-	p.Code(&c, newOperation)
+	code(&c)
 	if c.Broken || c.Format == 0 || c.In != "" || len(c.values) > 0 {
-		return p, errDamaged
+		return errDamaged
 	}
-	return p, nil
+	return nil
 }

@@ -7,7 +7,7 @@ queryClient.mount()
 
 export async function getJson(url, init) {
   const response = await fetch(url, init)
-  if (!response.ok) throw new Error(`${url} answered ${response.status}`)
+  if (!response.ok) throw Object.assign(new Error(`${url} answered ${response.status}`), { status: response.status })
   return response.json()
 }
 

@@ -1,13 +1,13 @@
-package replica
+package model
 
 import (
 	"cmp"
 	"strings"
 )
 
-// compareVersions orders two stamps, or returns 0 if either is missing. Numbers
+// CompareVersions orders two stamps, or returns 0 if either is missing. Numbers
 // compare as numbers, also where a server sends them as text.
-func compareVersions(a, b string) int {
+func CompareVersions(a, b string) int {
 	if a == "" || b == "" {
 		return 0
 	}

@@ -1,0 +1,112 @@
+package replica
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/wasm-outbox/wasm-outbox/fold"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/delivered"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
+)
+
+// A Row is what a source said of a key, and the deliveries that it has yet to show. It never changes.
+type Row struct {
+	model.StoredRow
+	Delivered delivered.Stack
+}
+
+// IsEmpty tells whether the Row only says that there is none.
+func (r *Row) IsEmpty() bool { return r.Row == nil && len(r.Delivered) == 0 }
+
+// Gone returns an empty Row.
+func Gone(key string) *Row { return &Row{StoredRow: model.StoredRow{Key: key}} }
+
+// cursorPrefix starts no key, since keys are JSON text.
+const cursorPrefix = "@"
+
+// CursorRow holds a piece of a source's sync metadata, so that it is stored with the rows that it goes with.
+func CursorRow(name string, value wire.Value) *Row {
+	return &Row{StoredRow: model.StoredRow{Key: cursorPrefix + name, Row: value}}
+}
+
+// Cursor returns the name that [CursorRow] was given.
+func (r *Row) Cursor() (name string, isCursor bool) { return strings.CutPrefix(r.Key, cursorPrefix) }
+
+// Rows is a set of Rows that is walked in the same order each time. The zero value is ready to use.
+type Rows struct {
+	List  []*Row
+	index map[string]int
+	live  int // how many are not empty
+}
+
+// Get returns nil for an unknown key.
+func (s *Rows) Get(key string) *Row {
+	if at, known := s.index[key]; known {
+		return s.List[at]
+	}
+	return nil
+}
+
+// getOrGone returns an empty Row for an unknown key.
+func (s *Rows) getOrGone(key string) *Row {
+	if row := s.Get(key); row != nil {
+		return row
+	}
+	return Gone(key)
+}
+
+func (s *Rows) Put(row *Row) {
+	if !row.IsEmpty() {
+		s.live++
+	}
+	at, known := s.index[row.Key]
+	if known {
+		if !s.List[at].IsEmpty() {
+			s.live--
+		}
+		s.List[at] = row
+		return
+	}
+	if s.index == nil {
+		s.index = map[string]int{}
+	}
+	s.index[row.Key] = len(s.List)
+	s.List = append(s.List, row)
+}
+
+// withDeliveries returns the rows that some deliveries change in the copy of a query.
+func (s *Rows) withDeliveries(deliveries []*delivered.Delivery, query string, values model.Values) (changed Rows) {
+	for _, d := range deliveries {
+		row := *cmp.Or(changed.Get(d.Key), s.getOrGone(d.Key))
+		inserts := d.Op == fold.Insert && model.ShowsIn(d.Query, query)
+		if inserts || d.Op != fold.Nothing && !row.IsEmpty() {
+			row.Delivered = row.Delivered.With(d, values).After(0, row.Version)
+			changed.Put(&row)
+		}
+	}
+	return changed
+}
+
+// A part replaces some rows of a copy, or lays deliveries over them.
+type part struct {
+	asOf       uint64 // with this part, the copy has each delivery up to here
+	rows       []*Row
+	deliveries []*delivered.Delivery
+}
+
+func (p *part) code(c *wire.Codec) {
+	c.Uint(&p.asOf)
+	var read []Row
+	for i := range wire.Sized(c, &p.rows) {
+		if c.Reading && read == nil {
+			read = make([]Row, len(p.rows))
+		}
+		if c.Reading {
+			p.rows[i] = &read[i]
+		}
+		p.rows[i].Code(c)
+		delivered.Code(c, (*[]*delivered.Delivery)(&p.rows[i].Delivered))
+	}
+	delivered.Code(c, &p.deliveries)
+}

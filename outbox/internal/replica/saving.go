@@ -1,0 +1,218 @@
+package replica
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/delivered"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
+)
+
+const (
+	// A copy is written anew once it has more Parts than these allow, since each costs a read at every start.
+	leastParts  = 32
+	rowsPerPart = 100
+	// archivesBeforeRenewal is how many Parts of deliveries a copy takes before its source is asked for a draft.
+	archivesBeforeRenewal = 16
+)
+
+// A draft is what a source wants stored.
+type draft struct {
+	to    *Copy
+	rows  []*Row
+	whole bool
+	asOf  uint64
+}
+
+// A draftQueue holds drafts until a read that began after them: had another user signed in, they could be that user's.
+type draftQueue struct{ unchecked, checking, checked []draft }
+
+// Offer asks for rows to be stored, as of every delivery so far. They are all there are if whole is set, as it must be the first time.
+func (c *Copy) Offer(rows []*Row, whole bool) {
+	r := c.replica
+	c.outdated = false
+	if !r.InMemory && r.Version >= r.Ledger.Version {
+		r.drafts.unchecked = append(r.drafts.unchecked, draft{c, rows, whole, r.Deliveries.Of(c.Collection).Last})
+	}
+}
+
+// WantsDraft tells whether to Offer again although the source has said nothing new.
+func (c *Copy) WantsDraft() bool { return c.outdated }
+
+// IsOvergrown tells whether the copy is mostly deliveries, which a draft would fold into its rows.
+func (c *Copy) IsOvergrown() bool {
+	l := c.listing()
+	return l != nil && l.archives() > archivesBeforeRenewal
+}
+
+// ReadBegan and ReadEnded frame each read of the log.
+func (r *Replica) ReadBegan() {
+	q := &r.drafts
+	q.checking, q.unchecked = append(q.checking, q.unchecked...), nil
+}
+
+func (r *Replica) ReadEnded(otherUser bool) {
+	q := &r.drafts
+	if otherUser {
+		q.unchecked = nil
+	} else {
+		q.checked = append(q.checked, q.checking...)
+	}
+	q.checking = nil
+}
+
+// WantsRead tells whether drafts wait for a read of the log.
+func (r *Replica) WantsRead() bool { return len(r.drafts.unchecked)+len(r.drafts.checking) > 0 }
+
+// HasUnstored tells whether rows wait for a commit.
+func (r *Replica) HasUnstored() bool {
+	return r.WantsRead() || len(r.drafts.checked) > 0 || slices.ContainsFunc(r.copies, func(c *Copy) bool { return c.due })
+}
+
+// GiveUp stops trying to store what has been offered. It goes with each source's next draft.
+func (r *Replica) GiveUp() {
+	r.takeDrafts()
+	r.chores = nil
+	for _, c := range r.copies {
+		c.due = false
+	}
+}
+
+// DropUnstored forgets what has been offered. No handle may be offered more.
+func (r *Replica) DropUnstored() {
+	r.drafts = draftQueue{}
+	r.GiveUp()
+}
+
+func (r *Replica) takeDrafts() {
+	for _, d := range r.drafts.checked {
+		d.to.take(d)
+		r.attend(d.to)
+	}
+	r.drafts.checked = nil
+	r.copies = slices.DeleteFunc(r.copies, func(c *Copy) bool { return !c.loading && !c.due })
+}
+
+func (c *Copy) take(d draft) {
+	if d.whole {
+		c.pending = Rows{}
+	}
+	for _, row := range d.rows {
+		c.pending.Put(row)
+	}
+	if d.whole {
+		for _, row := range c.stored.List {
+			if !row.IsEmpty() && c.pending.Get(row.Key) == nil {
+				c.pending.Put(Gone(row.Key))
+			}
+		}
+	}
+	c.drafted, c.due, c.asOf = true, true, d.asOf
+}
+
+// Take returns the next commit, if there is one. Call it only while NextRead has nothing.
+func (r *Replica) Take() (ops []wire.Operation, parts []wire.Part) {
+	r.takeDrafts()
+	ops, r.chores = r.chores, nil
+	for _, c := range r.copies {
+		if !c.due || len(c.unread()) > 0 {
+			continue
+		}
+		op, rows := c.nextSave()
+		if op == nil {
+			c.due = false
+			continue
+		}
+		for first := 0; first == 0 || first < len(rows); first += wire.PageSize {
+			p := part{asOf: op.asOf, rows: rows[first:min(len(rows), first+wire.PageSize)]}
+			op.parts = append(op.parts, partName{name: r.newName(), rows: len(p.rows)})
+			parts = append(parts, wire.PackPart(op.parts[len(op.parts)-1].name, p.code))
+		}
+		ops = append(ops, op)
+	}
+	return ops, parts
+}
+
+func (r *Replica) newName() string {
+	r.named++
+	return r.TabID.String() + "-" + strconv.Itoa(r.named)
+}
+
+// nextSave returns nil if there is nothing that could be saved.
+func (c *Copy) nextSave() (*save, []*Row) {
+	r, l := c.replica, c.listing()
+	if !r.mayStore() {
+		return nil, nil
+	}
+	if known := r.catalog.find(c.ID); c.asOf < r.Deliveries.Of(c.Collection).Horizon || known != nil && c.asOf < known.asOf {
+		c.outdated = true
+		return nil, nil
+	}
+	c.dropUnchanged()
+	op := &save{ID: c.ID, asOf: c.asOf, from: c}
+	switch {
+	case l == nil || l.format1 != nil || c.IsOvergrown():
+	case len(c.pending.List) == 0 && (c.asOf == l.asOf || c.Subset != ""):
+		r.noteUse(c.ID)
+		return nil, nil
+	case !c.isBloated():
+		op.after = l.lastPart()
+		return op, c.pending.List
+	}
+	return op, c.wanted()
+}
+
+func (c *Copy) isBloated() bool {
+	written := len(c.pending.List)
+	for _, p := range c.parts {
+		written += p.rows
+	}
+	return written > 2*max(c.stored.live, c.pending.live) || len(c.parts) >= max(leastParts, c.stored.live/rowsPerPart)
+}
+
+// wanted returns stored with pending on top.
+func (c *Copy) wanted() []*Row {
+	rows := slices.DeleteFunc(slices.Clone(c.stored.List), func(row *Row) bool { return c.pending.Get(row.Key) != nil })
+	return slices.DeleteFunc(append(rows, c.pending.List...), (*Row).IsEmpty)
+}
+
+// dropUnchanged leaves in pending only what differs from the store.
+func (c *Copy) dropUnchanged() {
+	var changed Rows
+	var alike []*Row
+	var ours, theirs []wire.Value
+	for _, row := range c.pending.List {
+		switch stored := c.stored.Get(row.Key); {
+		case stored == row, row.IsEmpty() && (stored == nil || stored.IsEmpty()):
+		case stored != nil && slices.EqualFunc(stored.Delivered, row.Delivered, isSameDelivery):
+			alike, ours, theirs = append(alike, row), append(ours, row.Row), append(theirs, stored.Row)
+		default:
+			changed.Put(row)
+		}
+	}
+	if alike != nil {
+		for i, same := range c.replica.Values.Same(ours, theirs) {
+			if same {
+				c.stored.Put(alike[i]) // so that the two are not compared again
+			} else {
+				changed.Put(alike[i])
+			}
+		}
+	}
+	c.pending = changed
+}
+
+func isSameDelivery(a, b *delivered.Delivery) bool { return a.Seq == b.Seq }
+
+// saved follows this handle's own save.
+func (c *Copy) saved(l *listing) {
+	if len(c.parts) == 0 || c.parts[0] != l.parts[0] {
+		wanted := c.wanted()
+		c.stored, c.pending = Rows{}, Rows{List: wanted}
+	}
+	for _, row := range c.pending.List {
+		c.stored.Put(row)
+	}
+	c.parts, c.storedAsOf = slices.Clone(l.parts), l.asOf
+	c.pending, c.due, c.failures = Rows{}, false, 0
+}

@@ -1,0 +1,205 @@
+package source
+
+import (
+	"slices"
+
+	"github.com/wasm-outbox/wasm-outbox/fold"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/delivered"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
+)
+
+// pushLimit is how many pushes a row remembers for replies that are still on their way.
+const pushLimit = 8
+
+type push struct {
+	delivered.Push
+	at *stamp
+}
+
+// catchUp takes in the deliveries that the tab has read since the last call.
+func (v *View) catchUp() {
+	if !v.IsLoaded() || v.seen >= v.table.Last {
+		return
+	}
+	if v.seen < v.table.Horizon {
+		v.reload() // the tab slept through some, which the stored copy has
+		return
+	}
+	for _, d := range v.table.After(v.seen) {
+		v.deliver(d)
+	}
+	v.seen = v.table.Last
+	if len(v.layered.rows) > delivered.Limit {
+		v.owe(v.seen)
+	}
+	v.mustSave = v.mustSave || v.copy != nil && v.copy.IsOvergrown()
+}
+
+func (v *View) shows(d *delivered.Delivery) bool {
+	return d.Op != fold.Nothing && model.ShowsIn(d.Query, v.Query)
+}
+
+func (v *View) deliver(d *delivered.Delivery) {
+	if !d.Whole || !v.shows(d) {
+		v.owe(d.Seq)
+	}
+	if !v.shows(d) {
+		return
+	}
+	r := v.rowOf(d.Key)
+	if r.IsEmpty() && d.Op == fold.Update && v.OnDemand {
+		v.owe(d.Seq) // it may have moved into a subset
+	}
+	rest := v.afterPushes(r, d)
+	if len(rest) == 0 || r.IsEmpty() && d.Op != fold.Insert {
+		return
+	}
+	v.setDeliveries(r, r.Delivered.With(rest[0], v.Values).After(0, r.Version))
+	if r.readAt.isAfter(d.SealedAt) || v.listedAt.isAfter(d.SealedAt) {
+		v.crossed.add(r)
+	}
+	if txids := v.news.Txids; d.Txid != "" && v.run.state == running && (txids == nil || txids[len(txids)-1] != d.Txid) {
+		v.news.Txids = append(txids, d.Txid)
+	}
+}
+
+// afterPushes returns what is left of a delivery whose reply was slower than the source.
+func (v *View) afterPushes(r *row, d *delivered.Delivery) delivered.Stack {
+	rest := delivered.Stack{d}
+	if hasDeliveries(r) && r.Delivered.Top().Op == fold.Delete {
+		return rest // the source has yet to show that delete, and so what follows it
+	}
+	for i := range r.pushes {
+		if p := &r.pushes[i]; p.at.isAfter(d.SealedAt) {
+			rest = rest.Absorb(&p.Push, v.Fields)
+			v.mustSave = true
+		}
+	}
+	return rest
+}
+
+func (v *View) takePushes(changes []model.StoredRow) {
+	var echoed []*row
+	v.eachNews(changes, func(r *row, change model.StoredRow) {
+		v.takePush(r, change)
+		if len(r.Delivered) == 1 { // several could cancel out, with their echoes yet to come
+			echoed = append(echoed, r)
+		}
+	})
+	v.retireAgreeing(echoed)
+}
+
+func (v *View) takePush(r *row, change model.StoredRow) {
+	p := push{delivered.Push{Op: fold.Update, Fields: change.Row, Version: change.Version}, v.stamps.now()}
+	switch {
+	case change.Row == nil:
+		p.Op = fold.Delete
+	case r.base() == nil:
+		p.Op = fold.Insert
+	default:
+		p.Fields = v.Fields.Differing(change.Row, r.base())
+	}
+	v.setBase(r, change, r.Delivered.After(0, change.Version).Absorb(&p.Push, v.Fields))
+	r.pushes = append(r.pushes[max(len(r.pushes)-pushLimit+1, 0):], p)
+	v.pushed.add(r)
+	for _, sub := range v.subsets {
+		sub.notePush(r, r.addedAt == p.at)
+	}
+}
+
+// forgetPushes keeps only those that came after the seal of some write whose reply is awaited.
+func (v *View) forgetPushes() {
+	if len(v.pushed.rows) == 0 {
+		return
+	}
+	firstSeal := v.Ledger.FirstSeal()
+	v.pushed.keep(func(r *row) bool {
+		r.pushes = slices.DeleteFunc(r.pushes, func(p push) bool { return !p.at.isAfter(firstSeal) })
+		return len(r.pushes) > 0
+	})
+}
+
+// Synced says that the source has shown a transaction of the server's.
+func (v *View) Synced(txid string) {
+	v.catchUp()
+	for _, r := range v.layered.rows {
+		for i, d := range slices.Backward(r.Delivered) {
+			if d.Txid == txid {
+				v.setDeliveries(r, r.Delivered[i+1:])
+				v.mustSave = true
+				break
+			}
+		}
+	}
+}
+
+// withMissed returns a row's deliveries, with those put back that it has retired and a read at asOf may lack.
+func (v *View) withMissed(r *row, asOf uint64) delivered.Stack {
+	var missed delivered.Stack
+	for _, d := range v.table.ToRowAfter(r.Key, asOf) {
+		if v.shows(d) && (!hasDeliveries(r) || d.Seq < r.Delivered[0].Seq) {
+			missed = missed.With(d, v.Values)
+		}
+	}
+	if missed == nil {
+		return r.Delivered
+	}
+	if r.base() != nil && !r.cached {
+		// The row that retired them may be later still.
+		missed = delivered.Stack{{Key: r.Key, Seq: missed.Top().Seq, Op: fold.Insert, Value: r.base(), Version: r.Version}}
+	}
+	return append(missed, r.Delivered...)
+}
+
+// retire drops the deliveries that a read of the row has shown. It has crossed any others.
+func (v *View) retire(r *row, asOf uint64) {
+	if !hasDeliveries(r) {
+		return
+	}
+	if rest := r.Delivered.After(asOf, r.Version); len(rest) < len(r.Delivered) {
+		v.setDeliveries(r, rest)
+	}
+	if hasDeliveries(r) {
+		v.crossed.add(r)
+	}
+}
+
+// compareCrossed settles rows of which it is not known whether the read or the delivery is the later.
+func (v *View) compareCrossed() {
+	for _, r := range v.retireAgreeing(v.crossed.take()) {
+		if !r.Delivered.Top().IsNewerThan(r.Version) {
+			v.doubted.add(r)
+		}
+	}
+}
+
+// retireAged drops deliveries that change nothing, in a source that no read will come from.
+func (v *View) retireAged() {
+	if !v.Lists {
+		v.retireAgreeing(slices.DeleteFunc(slices.Clone(v.layered.rows), func(r *row) bool {
+			return !hasDeliveries(r) || r.Delivered.Top().Seq > v.agedTo || r.base() == nil && r.Delivered.Top().Op != fold.Delete
+		}))
+	}
+	v.agedTo = v.seen
+}
+
+// retireAgreeing drops the deliveries of rows that are the same without them, and returns the other rows that have some.
+func (v *View) retireAgreeing(rows []*row) (differing []*row) {
+	rows = slices.DeleteFunc(rows, func(r *row) bool { return !hasDeliveries(r) })
+	if len(rows) == 0 {
+		return nil
+	}
+	with, without := make([]wire.Value, len(rows)), make([]wire.Value, len(rows))
+	for i, r := range rows {
+		with[i], without[i] = v.confirmed(r), r.base()
+	}
+	for i, same := range v.Values.Same(with, without) {
+		if same {
+			v.setDeliveries(rows[i], nil)
+		} else {
+			differing = append(differing, rows[i])
+		}
+	}
+	return differing
+}
