@@ -8,8 +8,8 @@ import (
 	"errors"
 	"math"
 	"syscall/js"
+	"uuid"
 
-	"github.com/google/uuid"
 	"github.com/hack-pad/go-indexeddb/idb"
 
 	"github.com/wasm-outbox/wasm-outbox/internal/jscall"
@@ -75,7 +75,7 @@ func createLog(db *idb.Database) error {
 		_, err = meta.CreateIndex("reset", resetPath, idb.IndexOptions{Unique: true})
 	}
 	if err == nil {
-		_, err = meta.PutKey(lifeKey, lifeValue(outbox.Life{ID: uuid.NewString()}))
+		_, err = meta.PutKey(lifeKey, lifeValue(outbox.Life{ID: uuid.New().String()}))
 	}
 	return err
 }

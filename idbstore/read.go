@@ -6,8 +6,7 @@ import (
 	"errors"
 	"math"
 	"syscall/js"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"github.com/wasm-outbox/wasm-outbox/outbox"
 )
@@ -56,7 +55,7 @@ func (s *session) lifeOf(db, stored js.Value) (life outbox.Life, err error) {
 	if stored.InstanceOf(object) && js.Global().Get("Number").Call("isSafeInteger", stored.Get("resets")).Bool() {
 		life = outbox.Life{ID: stored.Get("id").String(), Resets: uint64(stored.Get("resets").Int())}
 	} else {
-		life.ID = uuid.NewString()
+		life.ID = uuid.New().String()
 		err = <-s.data.begin(db, readWrite, func(tx js.Value) js.Value {
 			meta(tx).Call("clear")
 			return meta(tx).Call("put", lifeValue(life), lifeKey)

@@ -4,8 +4,7 @@ package memstore
 import (
 	"slices"
 	"sync"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"github.com/wasm-outbox/wasm-outbox/outbox"
 )
@@ -26,7 +25,7 @@ func (u *Users) Open(user string) outbox.Store {
 		u.stores = map[string]*store{}
 	}
 	if u.stores[user] == nil {
-		u.stores[user] = &store{users: u, life: outbox.Life{ID: uuid.NewString()}, parts: map[string]outbox.Part{}}
+		u.stores[user] = &store{users: u, life: outbox.Life{ID: uuid.New().String()}, parts: map[string]outbox.Part{}}
 	}
 	return u.stores[user]
 }

@@ -2,8 +2,7 @@ package outbox
 
 import (
 	"time"
-
-	"github.com/google/uuid"
+	"uuid"
 )
 
 // Config is what the app chooses.
@@ -88,7 +87,7 @@ func (e Env) withDefaults() Env {
 		e.Clock = SystemClock{}
 	}
 	if e.NewID == nil {
-		e.NewID = uuid.New
+		e.NewID = uuid.NewV4
 	}
 	if e.Go == nil {
 		e.Go = func(work, done func()) { go func() { work(); done() }() }

@@ -10,8 +10,7 @@ import (
 	"strconv"
 	"sync"
 	"testing"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"github.com/wasm-outbox/wasm-outbox/outbox"
 )
@@ -21,7 +20,7 @@ import (
 type Open func(name, user string) outbox.Store
 
 // NewName returns a name that has no stores yet.
-func NewName() string { return strconv.Quote(uuid.NewString()) }
+func NewName() string { return strconv.Quote(uuid.New().String()) }
 
 // A suite is one test's stores.
 type suite struct {

@@ -6,8 +6,6 @@ package main
 import (
 	"syscall/js"
 
-	"github.com/google/uuid"
-
 	"github.com/wasm-outbox/wasm-outbox/internal/bridge"
 	"github.com/wasm-outbox/wasm-outbox/internal/collector"
 	"github.com/wasm-outbox/wasm-outbox/internal/jscall"
@@ -22,7 +20,6 @@ var release string
 
 func main() {
 	gc := collector.Start(page.Clock{})
-	uuid.EnableRandPool()
 	// The global object here is private to this instance; see js/engine/glue.ts.
 	host := js.Global().Get("outboxHost")
 	values := jsvalue.New(host)

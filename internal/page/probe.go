@@ -4,8 +4,7 @@ package page
 
 import (
 	"syscall/js"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"github.com/wasm-outbox/wasm-outbox/internal/jscall"
 )
@@ -14,7 +13,7 @@ import (
 func Probe(reached func()) {
 	_ = jscall.Try(func() {
 		location := js.Global().Get("location")
-		url := location.Get("origin").String() + location.Get("pathname").String() + "?outbox-probe=" + uuid.NewString()
+		url := location.Get("origin").String() + location.Get("pathname").String() + "?outbox-probe=" + uuid.New().String()
 		options := map[string]any{"method": "HEAD", "cache": "no-store", "credentials": "omit", "redirect": "manual"}
 		jscall.Then(js.Global().Get("fetch").Invoke(url, options), func(response js.Value, err *jscall.Error) {
 			if err == nil && isFromServer(response, url) {

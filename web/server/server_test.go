@@ -19,8 +19,7 @@ import (
 	"testing/fstest"
 	"testing/synctest"
 	"time"
-
-	"github.com/google/uuid"
+	"uuid"
 )
 
 const (
@@ -88,7 +87,7 @@ func (c *client) sendAs(key string, want int, line, body string) string {
 
 func (c *client) send(want int, line, body string) string {
 	c.Helper()
-	return c.sendAs(uuid.NewString(), want, line, body)
+	return c.sendAs(uuid.New().String(), want, line, body)
 }
 
 func (c *client) signIn(user string) {

@@ -2,8 +2,7 @@ package wire
 
 import (
 	"errors"
-
-	"github.com/google/uuid"
+	"uuid"
 )
 
 // An ID names an Entry, a Flight or a Tab.
