@@ -1,6 +1,6 @@
 // The same random reads, server changes and failures, on an unwrapped collection and on the subject. Once the source
 // has answered, the subject must show the same rows, statuses and errors, with its unsent writes on top.
-// Replay one seed: ROWS_SEED=2 ROWS_STRICT=1 make test-rows ARGS="-g 'same as unwrapped: limits'"
+// Replay one seed: ROWS_SEED=2 make test-rows ARGS="-g 'same as unwrapped: limits'"
 import { KINDS } from './differential/kinds.js'
 import { Run } from './differential/run.js'
 import { STEPS } from './differential/steps.js'
@@ -25,10 +25,10 @@ async function play(run, open, story) {
 }
 
 for (const [name, kind] of Object.entries(KINDS)) {
-  test(`same as unwrapped: ${name}`, async ({ server, open, wrapped, judge }) => {
+  test(`same as unwrapped: ${name}`, async ({ server, open, wrapped }) => {
     for (const seed of SEEDS) {
       const story = []
-      await play(new Run({ kind, seed, server, wrapped, judge }), open, story).catch((error) => {
+      await play(new Run({ kind, seed, server, wrapped }), open, story).catch((error) => {
         const steps = story.map((step, at) => `  ${at}. ${step}`).join('\n')
         throw new Error(`ROWS_SEED=${seed}\n${steps}\n\n${error.message}`)
       })

@@ -6,12 +6,7 @@ import { sizeAtRest } from './support/store.js'
 
 const ELECTRIC = { source: 'electric' }
 
-test("the server's own value outlasts a reply that the stream was ahead of", async ({
-  server,
-  start,
-  wrapped,
-  judge,
-}) => {
+test("the server's own value outlasts a reply that the stream was ahead of", async ({ server, start, wrapped }) => {
   const shape = new Shape(server, 'todos')
   server.put('todos', milk)
   const tab = await start(ELECTRIC)
@@ -26,12 +21,12 @@ test("the server's own value outlasts a reply that the stream was ahead of", asy
   if (wrapped) await eventually(tab.list).toContainEqual(eggs)
   reply.release({ body: { txid } })
   expect(await tab.outcome(write)).toBe('delivered')
-  await judge(tab.list).toEqual(server.rows())
+  await eventually(tab.list).toEqual(server.rows())
   await tab.restart()
-  await judge(tab.list).toEqual(server.rows())
+  await eventually(tab.list).toEqual(server.rows())
 })
 
-test('a temp-id insert that the stream numbers is one row', async ({ server, start, wrapped, judge }) => {
+test('a temp-id insert that the stream numbers is one row', async ({ server, start, wrapped }) => {
   const shape = new Shape(server, 'todos', { idType: 'int4' })
   server.put('todos', { id: 1, title: 'Milk' })
   server.route('POST', ({ body }) => {
@@ -43,12 +38,12 @@ test('a temp-id insert that the stream numbers is one row', async ({ server, sta
   const id = wrapped ? await tab.evaluate(() => outbox.tempId()) : 'temp'
   expect(await tab.outcome(await tab.insert({ id, title: 'Tea' }))).toBe('delivered')
   await eventually(tab.list).toContainEqual({ id: 42, title: 'Tea' })
-  await judge(tab.list).toEqual(server.rows())
+  await eventually(tab.list).toEqual(server.rows())
   await tab.restart()
-  await judge(tab.list).toEqual(server.rows())
+  await eventually(tab.list).toEqual(server.rows())
 })
 
-test('a subset is asked for again after must-refetch', async ({ server, start, judge }) => {
+test('a subset is asked for again after must-refetch', async ({ server, start }) => {
   const shape = new Shape(server, 'todos')
   server.put('todos', { ...milk, list: 'home' })
   const tab = await start({ ...ELECTRIC, options: { syncMode: 'on-demand' }, view: { list: 'home' } })
@@ -57,13 +52,13 @@ test('a subset is asked for again after must-refetch', async ({ server, start, j
   shape.expire()
   server.put('todos', { ...eggs, list: 'home' })
   await eventually(() => server.requests.map(({ status }) => status)).toContain(409)
-  await judge(tab.list).toEqual(server.rows())
+  await eventually(tab.list).toEqual(server.rows())
 })
 
 test(
   "an action's temp row gives way to the real one after a compaction and a reload",
   WRAPPED_ONLY,
-  async ({ server, start, judge }) => {
+  async ({ server, start }) => {
     new Shape(server, 'todos')
     server.put('todos', milk)
     server.route('POST /api/jobs', () => ({ status: 202 }))
@@ -87,6 +82,6 @@ test(
     await eventually(tab.list).toContainEqual(milk)
     server.put('todos', { id: 't', title: 'Tea' })
     await eventually(tab.list).toContainEqual({ id: 't', title: 'Tea' })
-    await judge(tab.list).toEqual(server.rows())
+    await eventually(tab.list).toEqual(server.rows())
   },
 )

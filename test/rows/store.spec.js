@@ -1,4 +1,4 @@
-import { test, WRAPPED_ONLY } from './support/fixtures.js'
+import { expect, test, WRAPPED_ONLY } from './support/fixtures.js'
 import { sizeAtRest } from './support/store.js'
 
 /** Page code: saves 500 writes and discards them, `rounds` times. */
@@ -15,12 +15,12 @@ async function discardMany(rounds) {
   }
 }
 
-test('discards do not grow the store without end', WRAPPED_ONLY, async ({ open, judge }) => {
+test('discards do not grow the store without end', WRAPPED_ONLY, async ({ open }) => {
   const tab = await open(() => app.start({ connectivity: { isOnline: () => false, subscribe: () => () => {} } }))
   // The store may remember a fixed number of discards. These rounds fill that room.
   await tab.evaluate(discardMany, 4)
   const before = await sizeAtRest(tab)
   await tab.evaluate(discardMany, 2)
   const growth = (await sizeAtRest(tab)) - before
-  await judge(() => growth).toBeLessThan(10_000)
+  expect(growth).toBeLessThan(10_000)
 })

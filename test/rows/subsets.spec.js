@@ -1,5 +1,5 @@
 // On-demand queries, and reads that fail.
-import { ALWAYS, eventually, test, WRAPPED_ONLY } from './support/fixtures.js'
+import { ALWAYS, eventually, expect, test, WRAPPED_ONLY } from './support/fixtures.js'
 
 const rows = [1, 2, 3, 4, 5].map((rank) => ({ id: `r${rank}`, list: 'home', rank }))
 const [, second, third, fourth, fifth] = rows
@@ -17,37 +17,36 @@ for (const [name, change] of Object.entries(CHANGES)) {
     server,
     start,
     untilStored,
-    judge,
   }) => {
     const tab = await start(LATEST_THREE)
     await tab.lists([fifth, fourth, third])
     await untilStored(LATEST_THREE, [fifth, fourth, third])
     change(server)
     await tab.restart()
-    await judge(tab.list).toEqual([fourth, third, second])
+    await eventually(tab.list).toEqual([fourth, third, second])
     await tab.refetch()
-    await judge(tab.list).toEqual([fourth, third, second])
+    await eventually(tab.list).toEqual([fourth, third, second])
   })
 }
 
-test('a list that is read once after one of its rows is whole', async ({ start, judge }) => {
+test('a list that is read once after one of its rows is whole', async ({ start }) => {
   const tab = await start({ source: 'onDemand', view: { id: third.id } })
   await tab.lists([third])
   const list = await tab.evaluate(() => single.once({ list: 'home' }))
-  await judge(() => list).toEqual(rows)
+  expect(list).toEqual(rows)
 })
 
 test(
   'a stored list with a limit shows while the server hangs',
   WRAPPED_ONLY,
-  async ({ server, start, untilStored, judge }) => {
+  async ({ server, start, untilStored }) => {
     const tab = await start(LATEST_THREE)
     await untilStored(LATEST_THREE, [fifth, fourth, third])
     const read = server.hold('GET /api/todos', ALWAYS)
     await tab.restart()
     await read.arrived
     // A source may hold stored rows back for a second.
-    await judge(tab.view, { shortWait: 2000 }).toMatchObject({ status: 'ready', rows: [fifth, fourth, third] })
+    await eventually(tab.view).toMatchObject({ status: 'ready', rows: [fifth, fourth, third] })
   },
 )
 
@@ -55,10 +54,10 @@ for (const [name, source] of [
   ['the first fetch', 'eager'],
   ['a subset', 'onDemand'],
 ]) {
-  test(`a 403 to ${name} reaches the error boundary`, async ({ server, start, judge }) => {
+  test(`a 403 to ${name} reaches the error boundary`, async ({ server, start }) => {
     server.refuse('GET /api/todos', { status: 403, ...ALWAYS })
     const tab = await start({ source, view: { hook: 'suspense', list: 'home' } })
     await eventually(async () => (await tab.view()).status).not.toBe('suspended')
-    await judge(tab.view).toMatchObject({ status: 'error boundary', errors: ['The server answered 403'] })
+    await eventually(tab.view).toMatchObject({ status: 'error boundary', errors: ['The server answered 403'] })
   })
 }

@@ -1,9 +1,9 @@
 // Each tab shows what its own source said.
 import { eggs, milk } from '../e2e/harness/rows.js'
-import { test, WRAPPED_ONLY } from './support/fixtures.js'
+import { eventually, expect, test, WRAPPED_ONLY } from './support/fixtures.js'
 import { untilHeard } from './support/tabs.js'
 
-test("one tab's slow refetch takes no tab back to an older value", WRAPPED_ONLY, async ({ server, start, judge }) => {
+test("one tab's slow refetch takes no tab back to an older value", WRAPPED_ONLY, async ({ server, start }) => {
   const edit = (count) => server.put('todos', { id: 'a', count })
   edit(0)
   const tabs = [await start(), await start(), await start()]
@@ -32,7 +32,7 @@ test("one tab's slow refetch takes no tab back to an older value", WRAPPED_ONLY,
   for (const tab of tabs) await tab.refetch()
   for (const tab of tabs) await tab.lists(server.rows())
   const seen = await Promise.all(tabs.map((tab) => tab.evaluate(() => counts)))
-  await judge(() => seen).toEqual(seen.map((counts) => counts.toSorted((a, b) => a - b)))
+  expect(seen).toEqual(seen.map((counts) => counts.toSorted((a, b) => a - b)))
 })
 
 test('two tabs on two query keys of one collection keep their own rows', async ({
@@ -40,7 +40,6 @@ test('two tabs on two query keys of one collection keep their own rows', async (
   start,
   untilStored,
   wrapped,
-  judge,
 }) => {
   const home = { ...milk, project: 'home' }
   const work = { ...eggs, project: 'work' }
@@ -51,5 +50,5 @@ test('two tabs on two query keys of one collection keep their own rows', async (
   await second.lists([work])
   await untilStored({ options: { project: 'work' } }, [work])
   if (wrapped) await untilHeard(second, [first])
-  await judge(() => Promise.all([first.list(), second.list()])).toEqual([[home], [work]])
+  await eventually(() => Promise.all([first.list(), second.list()])).toEqual([[home], [work]])
 })

@@ -12,15 +12,15 @@ const HEAD_STARTS = [
 ]
 
 for (const [name, setup, details = {}] of HEAD_STARTS) {
-  test(`a ${name} goes when the server does not list it`, details, async ({ server, start, judge }) => {
+  test(`a ${name} goes when the server does not list it`, details, async ({ server, start }) => {
     server.put('todos', milk, rice)
     const tab = await start(setup)
     await eventually(tab.list).toContainEqual(rice)
-    await judge(tab.list).toEqual([milk, rice])
+    await eventually(tab.list).toEqual([milk, rice])
   })
 }
 
-test('a hydrated row goes when its delete is delivered', WRAPPED_ONLY, async ({ server, start, judge }) => {
+test('a hydrated row goes when its delete is delivered', WRAPPED_ONLY, async ({ server, start }) => {
   server.put('todos', milk)
   const list = server.hold('GET /api/todos')
   const tab = await start({ hydrated: [milk, eggs] })
@@ -29,10 +29,10 @@ test('a hydrated row goes when its delete is delivered', WRAPPED_ONLY, async ({ 
   server.put('todos', rice)
   list.release()
   await eventually(tab.list).toContainEqual(rice)
-  await judge(tab.list).toEqual([milk, rice])
+  await eventually(tab.list).toEqual([milk, rice])
 })
 
-test('an unsent delete hides a hydrated row after a reload', WRAPPED_ONLY, async ({ server, start, judge }) => {
+test('an unsent delete hides a hydrated row after a reload', WRAPPED_ONLY, async ({ server, start }) => {
   server.put('todos', milk, eggs)
   server.hold('DELETE', ALWAYS)
   const tab = await start({ hydrated: [milk, eggs] })
@@ -41,19 +41,19 @@ test('an unsent delete hides a hydrated row after a reload', WRAPPED_ONLY, async
   server.put('todos', rice)
   await tab.restart()
   await eventually(tab.list).toContainEqual(rice)
-  await judge(tab.list).toEqual([milk, rice])
+  await eventually(tab.list).toEqual([milk, rice])
 })
 
-test('a localStorage collection shows its rows', async ({ open, start, judge }) => {
+test('a localStorage collection shows its rows', async ({ open, start }) => {
   await open(async (row) => {
     const earlier = app.db.createCollection(single.sourceOptions({ source: 'local' }))
     await earlier.insert(row).when('settled')
   }, milk)
   const tab = await start({ source: 'local' })
-  await judge(tab.view).toMatchObject({ status: 'ready', rows: [milk] })
+  await eventually(tab.view).toMatchObject({ status: 'ready', rows: [milk] })
 })
 
-test('one descriptor serves two DbClients', async ({ server, start, judge }) => {
+test('one descriptor serves two DbClients', async ({ server, start }) => {
   server.put('todos', milk)
   const tab = await start({}, prepare)
   const results = await tab.evaluate(async () => {
@@ -64,10 +64,10 @@ test('one descriptor serves two DbClients', async ({ server, start, judge }) => 
     }
     return [await read().catch(String), await read().catch(String)]
   })
-  await judge(() => results).toEqual([[milk], [milk]])
+  expect(results).toEqual([[milk], [milk]])
 })
 
-test("a query source's own onUpdate is refused by name", WRAPPED_ONLY, async ({ start, judge }) => {
+test("a query source's own onUpdate is refused by name", WRAPPED_ONLY, async ({ start }) => {
   const tab = await start({}, prepare)
   const result = await tab.evaluate(() => {
     const source = single.sourceOptions({ options: { onUpdate: async () => {} } })
@@ -78,5 +78,5 @@ test("a query source's own onUpdate is refused by name", WRAPPED_ONLY, async ({ 
       return app.describe(error)
     }
   })
-  await judge(() => result).toMatchObject({ code: 'invalid', message: expect.stringContaining('onUpdate') })
+  expect(result).toMatchObject({ code: 'invalid', message: expect.stringContaining('onUpdate') })
 })

@@ -1,7 +1,7 @@
 // One seed's run: a table on the server, a tab with page/pair.js, and what the two collections should show.
 import { isDeepStrictEqual as isEqual } from 'node:util'
 import { seeded } from '../../sample/chaos/random.js'
-import { eventually } from '../support/fixtures.js'
+import { eventually, expect } from '../support/fixtures.js'
 import { Shape } from '../support/shapes.js'
 import { select, withUnsent } from './model.js'
 
@@ -19,8 +19,8 @@ export class Run {
   #ranks = new Set()
   #count = 0
 
-  constructor({ kind, seed, server, wrapped, judge }) {
-    Object.assign(this, { kind, server, wrapped, judge })
+  constructor({ kind, seed, server, wrapped }) {
+    Object.assign(this, { kind, server, wrapped })
     this.table = `seed-${seed}`
     this.#below = seeded(seed)
     if (kind.source === 'electric') this.shape = new Shape(server, this.table)
@@ -124,9 +124,9 @@ export class Run {
 
   async compare() {
     const expected = await this.#expected()
-    await this.judge(() => this.#actual()).toEqual(expected)
+    await eventually(() => this.#actual()).toEqual(expected)
     if (!this.outcomes.length) return
     const [reference, subject] = this.outcomes.splice(0)
-    await this.judge(() => subject, { message: 'how the call ended' }).toEqual(reference)
+    expect(subject, 'how the call ended').toEqual(reference)
   }
 }
