@@ -46,6 +46,8 @@ type Env struct {
 	Probe func(reached func())
 	// Clock defaults to the system's.
 	Clock Clock
+	// Uptime must never go back. It defaults to the system's, unless Clock is set.
+	Uptime func() time.Duration
 	// NewID defaults to random UUIDs. It is the only source of chance.
 	NewID func() ID
 	// Go runs work, which blocks on the Store, and then done. Default: on a goroutine.
@@ -57,6 +59,11 @@ type SystemClock struct{}
 
 // Now returns the wall time.
 func (SystemClock) Now() time.Time { return time.Now() }
+
+var started = time.Now()
+
+// Uptime returns how long the program has run.
+func (SystemClock) Uptime() time.Duration { return time.Since(started) }
 
 // After calls back on another goroutine.
 func (SystemClock) After(delay time.Duration, call func()) func() {
@@ -84,7 +91,7 @@ func (e Env) withDefaults() Env {
 		e.Doorbell = alone{}
 	}
 	if e.Clock == nil {
-		e.Clock = SystemClock{}
+		e.Clock, e.Uptime = SystemClock{}, SystemClock{}.Uptime
 	}
 	if e.NewID == nil {
 		e.NewID = uuid.NewV4

@@ -59,7 +59,7 @@ type phase struct {
 func New(config Config, env Env) *Tab {
 	config, env = config.withDefaults(), env.withDefaults()
 	t := &Tab{id: env.NewID(), config: config, env: env, writer: writer{claim: true}}
-	t.timers = &timer.Timers{Clock: env.Clock, Run: t.do, Random: func() byte { return env.NewID()[0] }}
+	t.timers = &timer.Timers{Clock: env.Clock, Uptime: env.Uptime, Run: t.do, Random: func() byte { return env.NewID()[0] }}
 	t.journal = &journal.Journal{Store: env.Store, Timers: t.timers, Spawn: env.Go, MustRead: true}
 	t.ledger = ledger.New(env.Values, config.Version)
 	t.screen = &overlay.Screen{Ledger: t.ledger, Values: env.Values}

@@ -3,7 +3,6 @@ package sim
 import (
 	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
 	"github.com/wasm-outbox/wasm-outbox/internal/sim/fake"
@@ -25,25 +24,9 @@ func (t *tab) awaits(x *write) bool {
 	return false
 }
 
-func (t *tab) screen() table {
-	rows := table{}
-	for id, row := range t.Rows {
-		rows[id] = fake.RowOf(row.Row)
-	}
-	return rows
-}
-
-// certainRows leaves out those where an answer and a list may cross, so that tabs differ until the next list.
-func (t *tab) certainRows() table {
-	rows := t.screen()
-	maps.DeleteFunc(rows, func(id outbox.RowID, _ fake.Row) bool { return t.account.server.doubtful[id] })
-	return rows
-}
-
-// checkAgreement compares the tabs that have caught up with the model, and with each other.
+// checkAgreement compares the tabs that have caught up with the model, and with their sources.
 func (w *world) checkAgreement() {
 	for _, a := range w.accounts {
-		var first *tab
 		for _, t := range w.tabs {
 			if t.account != a || !t.caughtUp() {
 				continue
@@ -55,11 +38,10 @@ func (w *world) checkAgreement() {
 				continue
 			}
 			t.checkUnsentRows()
-			if first == nil {
-				first = t
-			} else if !a.lostRows {
-				w.seen["screens compared"]++
-				wantSameRows("tabs agree", first, first.certainRows(), t, t.certainRows())
+			if !a.mixedUp {
+				t.checkSourceRows()
+				t.checkDeliveredRows()
+				t.checkNoTwins()
 			}
 		}
 	}
@@ -130,66 +112,4 @@ func (t *tab) checkNoWaiters() {
 	for _, ticket := range slices.Sorted(maps.Keys(t.waiters)) {
 		violated("no waiter hangs", "%v still waits for %s #%d %v", t, t.waiters[ticket].call, ticket, t.waiters[ticket].writes)
 	}
-}
-
-// checkNoFlicker wants a write, once shown, to stay on screen on its way to confirmed.
-func (t *tab) checkNoFlicker(update outbox.CollectionUpdate) {
-	a := t.account
-	for _, shown := range update.Rows {
-		id := outbox.RowID{Collection: update.Collection, Key: shown.Key}
-		before := t.lastShown[id]
-		t.lastShown[id] = fake.RowOf(shown.Row)
-		// These may cost a tab its Replica.
-		if a.resetAsked || a.cleared || a.lostRows || t.world.switches > 1 || t.world.version > 1 || before == nil {
-			continue
-		}
-		inserts, upset := 0, false
-		for _, x := range a.writes {
-			if serverID(x.row) == serverID(id) {
-				// A write whose commit got no answer is rolled back in the Update that reports it as lost.
-				mayBeLost := x.state == unsaved && t.unsure
-				upset = upset || x.op == fold.Delete || x.hasFailed || x.state == rolledBack || mayBeLost
-				if x.op == fold.Insert {
-					inserts++
-				}
-			}
-		}
-		// Until the reply is in, only lists speak of the server's key, and the last to arrive wins.
-		if upset || inserts > 1 || a.isUnannounced(id.Key) || a.server.doubtful[serverID(id)] {
-			continue
-		}
-		after := fake.RowOf(shown.Row)
-		if after == nil && isTemp(id.Key) {
-			after = fake.RowOf(t.Rows[serverID(id)].Row)
-		}
-		for field := range before {
-			if _, stays := after[field]; !stays && isMark(field) && !t.isYetToRead(field) {
-				violated("no flicker", "%v showed %v, and then %v", t, before, after)
-			}
-		}
-	}
-}
-
-// isYetToRead tells whether a tab knows of a write only from a list, which ran ahead of its reading of the log.
-func (t *tab) isYetToRead(mark string) bool {
-	return t.account.has(func(x *write) bool {
-		return "w"+strconv.Itoa(x.number) == mark && x.storedAt > t.last.commits && !t.awaits(x)
-	})
-}
-
-func (t *tab) checkFinalScreen() {
-	w, a := t.world, t.account
-	got, want := t.screen(), maps.Clone(a.server.rows)
-	for _, rows := range []table{got, want} {
-		// Only a full list corrects a stale answer, or a guess at what a tab of another version sent.
-		for id, row := range rows {
-			if id.Collection == w.incremental && w.version > 1 {
-				rows[id] = row.With(fake.Row{"shape": ""})
-			}
-		}
-		maps.DeleteFunc(rows, func(id outbox.RowID, _ fake.Row) bool {
-			return id.Collection == w.incremental && !isTemp(id.Key) && (a.server.doubtful[id] || t.Config.Version < w.version)
-		})
-	}
-	wantSameRows("screens end as the server", t, got, "the server", want)
 }

@@ -96,14 +96,13 @@ type account struct {
 	latestLead int
 
 	resetAsked, cleared bool
-	// lostRows is set once a tab has had to keep rows from the server to itself.
-	lostRows bool
-	mixedUp  bool
+	storeHasFailed      bool
+	mixedUp             bool
 }
 
 func newAccount(w *world, user string) *account {
 	return &account{
-		world: w, user: user, server: newServer(w.oneIn(2), w.oneIn(2), w.oneIn(2)),
+		world: w, user: user, server: newServer(pick(w, replyStyles), w.oneIn(2), w.oneIn(2)),
 		byID: map[outbox.ID]*write{}, bodies: map[outbox.ID][]outbox.FlightView{},
 	}
 }

@@ -27,7 +27,7 @@ var (
 func (t *tab) send(request outbox.Request) {
 	w, a := t.world, t.account
 	members := t.checkRequest(request)
-	t.air[request.Number] = w.Now()
+	t.air[request.Number] = w.trueTime()
 	land := func(reply outbox.Reply) {
 		t.After(w.hop(), func() {
 			if t.air[request.Number].IsZero() {
@@ -98,6 +98,7 @@ func (t *tab) send(request outbox.Request) {
 func (a *account) serve(flight outbox.FlightView, members []*write) outbox.Result {
 	result, applied := a.server.serve(flight, a.world.strikes(refusals))
 	a.world.log("server: %v applied=%v %v", members, applied, result.Problem)
+	a.world.pushChanges()
 	if result.Problem != nil {
 		a.world.seen["answered "+strconv.Itoa(result.Problem.Status)]++
 	}
@@ -126,7 +127,7 @@ func (t *tab) checkRequest(request outbox.Request) (members [][]*write) {
 	}
 	running := 0
 	for _, since := range t.air {
-		if w.Now().Sub(since) < time.Minute {
+		if w.trueTime().Sub(since) < time.Minute {
 			running++
 		}
 	}

@@ -38,6 +38,10 @@ func serverID(id outbox.RowID) outbox.RowID {
 	return outbox.RowID{Collection: id.Collection, Key: serverKey(id.Key)}
 }
 
+func tempID(id outbox.RowID) outbox.RowID {
+	return outbox.RowID{Collection: id.Collection, Key: strings.Replace(id.Key, `"server_`, `"temp_`, 1)}
+}
+
 func withServerKeys(row fake.Row) fake.Row {
 	if row = maps.Clone(row); row != nil {
 		for name, value := range row {
@@ -124,22 +128,37 @@ func (t table) apply(op fold.Op, id outbox.RowID, value fake.Row) (status int) {
 type server struct {
 	rows    table
 	answers map[outbox.ID]outbox.Result
-	// doubtful are the rows for which an answer may be older than the row, once it lands.
-	doubtful map[outbox.RowID]bool
-	// terse makes it return a row only where it gave the key.
-	terse bool
+	replies replyStyle
 	// atomicBatches makes one poisoned write fail its whole batch.
 	atomicBatches bool
 	// versioned makes it tell each row's stamp.
 	versioned bool
 	stamps    map[outbox.RowID]int
-	clock     int
+	// history has each change, and clock is its length.
+	history []serverChange
+	clock   int
 }
 
-func newServer(terse, versioned, atomicBatches bool) *server {
+type serverChange struct {
+	collection string
+	outbox.StoredRow
+}
+
+// A replyStyle says how much of a row the server returns. It always returns a key that it gave.
+type replyStyle int
+
+const (
+	wholeRow replyStyle = iota
+	keyOnly
+	noRow
+)
+
+var replyStyles = []replyStyle{wholeRow, wholeRow, keyOnly, noRow}
+
+func newServer(replies replyStyle, versioned, atomicBatches bool) *server {
 	return &server{
-		rows: table{}, answers: map[outbox.ID]outbox.Result{}, doubtful: map[outbox.RowID]bool{},
-		stamps: map[outbox.RowID]int{}, terse: terse, versioned: versioned, atomicBatches: atomicBatches,
+		rows: table{}, answers: map[outbox.ID]outbox.Result{}, stamps: map[outbox.RowID]int{},
+		replies: replies, versioned: versioned, atomicBatches: atomicBatches,
 	}
 }
 
@@ -162,7 +181,6 @@ func change(f outbox.FlightView) (fold.Op, outbox.RowID, fake.Row) {
 func (s *server) serve(f outbox.FlightView, forbidden bool) (result outbox.Result, applied bool) {
 	op, id, value := change(f)
 	if result, seen := s.answers[f.ID]; seen {
-		s.doubtful[serverID(id)] = true
 		return result, false
 	}
 	if isPoisoned(value) {
@@ -173,23 +191,31 @@ func (s *server) serve(f outbox.FlightView, forbidden bool) (result outbox.Resul
 		id = serverID(id)
 		value = value.With(fake.Row{"id": id.Key})
 	}
-	status := 403
+	status, before := 403, s.rows[id]
 	if !forbidden {
 		status = s.rows.apply(op, id, value)
 	}
 	if status != 0 {
 		result.Problem = &outbox.Problem{Name: "Error", Message: "refused", Status: status}
-	} else if s.stamp(id); op != fold.Delete && f.Action == "" && (assigns || !s.terse) {
+	} else if s.stamp(id, before); op != fold.Delete && f.Action == "" && (assigns || s.replies != noRow) {
 		result.StoredRow = s.stored(id)
+		if s.replies == keyOnly {
+			result.StoredRow = outbox.StoredRow{Key: id.Key, Row: fake.Row{"id": id.Key}, Partial: true}
+		}
 	}
 	s.answers[f.ID] = result
 	return result, status == 0
 }
 
-func (s *server) stamp(id outbox.RowID) int {
+// stamp follows a change to a row. Its history has only the fields that differ.
+func (s *server) stamp(id outbox.RowID, before fake.Row) {
 	s.clock++
 	s.stamps[id] = s.clock
-	return s.clock
+	change := s.stored(id)
+	if before != nil && change.Row != nil {
+		change.Row, change.Partial = fake.Values{}.Differing(change.Row, before), true
+	}
+	s.history = append(s.history, serverChange{id.Collection, change})
 }
 
 func (s *server) stored(id outbox.RowID) outbox.StoredRow {
@@ -203,11 +229,11 @@ func (s *server) stored(id outbox.RowID) outbox.StoredRow {
 }
 
 // changesAfter returns the rows that have changed or gone since a cursor; for 0, the full list.
-func (s *server) changesAfter(collection string, cursor int) (words []outbox.SourceChange) {
+func (s *server) changesAfter(collection string, cursor int) (changes []outbox.StoredRow) {
 	for _, key := range keysOf(s.stamps, collection) {
 		if id := (outbox.RowID{Collection: collection, Key: key}); s.stamps[id] > cursor && (cursor > 0 || s.rows[id] != nil) {
-			words = append(words, outbox.SourceChange{StoredRow: s.stored(id)})
+			changes = append(changes, s.stored(id))
 		}
 	}
-	return words
+	return changes
 }

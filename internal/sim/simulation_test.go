@@ -127,7 +127,8 @@ func TestSimulation(t *testing.T) {
 		"delivered", "cancelled", "discarded", "folded", "batch", "flown again", "lost reply", "aborted request",
 		"failed: rejected", "failed: dependency", "failed: version",
 		"told: rejected", "told: dependency", "told: discarded", "told: reset", "told: closed", "told: lost", "told: storage",
-		"Compact", "Drop", "Reset", "waiter slept through a compaction", "screens compared", "resumed from a cursor",
+		"Compact", "Drop", "Reset", "waiter slept through a compaction", "resumed from a cursor", "pushed",
+		"rows compared with their source", "deliveries found on screen", "ReadParts", "DropParts",
 		"answered 500", "hung handler", "stalled store", "forced out", "check",
 	)
 }

@@ -1,70 +1,200 @@
 package sim
 
 import (
+	"maps"
+	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/wasm-outbox/wasm-outbox/internal/sim/fake"
 	"github.com/wasm-outbox/wasm-outbox/outbox"
 )
 
-// A source is one run of a collection's source. It asks for the full list or,
-// in the world's incremental collection, for the changes after its cursor.
+// A sourceKind is how a collection is read.
+type sourceKind string
+
+const (
+	listing  sourceKind = "listing"  // asks for every row
+	polling  sourceKind = "polling"  // asks for the rows that have changed after its cursor
+	pushing  sourceKind = "pushing"  // catches up likewise, and is then sent each change's fields
+	onDemand sourceKind = "onDemand" // asks for each of the subsets
+)
+
+// Between them the subsets have every row. A row's key says which it is in.
+var subsets = []string{"even", "odd"}
+
+func subsetOf(key string) string { return subsets[key[len(key)-2]%2] }
+
+func (w *world) sourceOf(collection string) outbox.Source {
+	kind := w.kinds[collection]
+	return outbox.Source{Collection: collection, OnDemand: kind == onDemand, Refetches: kind != pushing, Lists: kind != pushing}
+}
+
+// A source is one run of a collection's source.
 type source struct {
-	cursor  int
-	fetches int
+	tab        *tab
+	collection string
+	kind       sourceKind
+	cursor     int
+	fetches    map[string]int // by subset
+	// rows are what the collection would show if it were not wrapped.
+	rows table
+	// askedAt has, for each subset that has answered, how many commits the tab had read when it asked.
+	askedAt map[string]int
+	// streaming is set while a pushing source follows the server, and sending while changes are on their way.
+	streaming, sending bool
 }
 
 const cursorKey = "after"
 
 func (t *tab) followSource(update outbox.CollectionUpdate) {
 	if update.Start {
-		s := &source{}
+		s := &source{
+			tab: t, collection: update.Source, kind: t.world.kinds[update.Source],
+			fetches: map[string]int{}, rows: table{}, askedAt: map[string]int{},
+		}
 		for _, cursor := range update.Cursors {
 			s.cursor, _ = strconv.Atoi(fake.RowOf(cursor.Value)[cursorKey])
 			t.world.seen["resumed from a cursor"]++
 		}
-		t.sources[update.Collection] = s
+		for _, row := range update.Seed {
+			s.rows[s.id(row.Key)] = fake.RowOf(row.Row)
+		}
+		t.sources[update.Source] = s
 	}
 	if update.Start || update.Refetch {
-		t.fetch(update.Collection)
+		t.fetch(update.Source)
 	}
 }
 
-// fetch calls off any earlier one. It is answered for whoever the cookies name by then.
-func (t *tab) fetch(collection string) {
-	w, s := t.world, t.sources[collection]
+func (s *source) id(key string) outbox.RowID { return outbox.RowID{Collection: s.collection, Key: key} }
+
+func (s *source) isRunning() bool { return s.tab.sources[s.collection] == s }
+
+// answeredAt returns how many commits the tab had read when it asked for a row, if the source has answered.
+func (s *source) answeredAt(key string) (commits int, answered bool) {
 	if s == nil {
-		return
+		return 0, false
 	}
-	s.fetches++
-	turn, askedAt := s.fetches, t.account.commits
-	report := outbox.Report{Collection: collection, Full: s.cursor == 0, Fresh: s.cursor == 0, AsOf: t.Position, AskedAt: w.Now()}
+	if s.kind == onDemand {
+		commits, answered = s.askedAt[subsetOf(key)]
+	} else {
+		commits, answered = s.askedAt[""]
+	}
+	return commits, answered
+}
+
+func (t *tab) fetch(collection string) {
+	switch s := t.sources[collection]; {
+	case s == nil || s.streaming:
+	case s.kind == onDemand:
+		for _, subset := range subsets {
+			s.fetch(subset)
+		}
+	default:
+		s.fetch("")
+	}
+}
+
+// signedIn returns whoever the cookies name.
+func (t *tab) signedIn() *account {
+	if w := t.world; w.current != nil && w.current != t.account {
+		t.fetchedAsOther = true
+		return w.current
+	}
+	return t.account
+}
+
+// fetch calls off any earlier one.
+func (s *source) fetch(subset string) {
+	t, w := s.tab, s.tab.world
+	s.fetches[subset]++
+	turn, askedAt := s.fetches[subset], t.commitsRead
+	report := outbox.Report{Source: s.collection, Kind: outbox.Listed, Subset: subset, AsOf: t.Position}
+	if s.cursor > 0 {
+		report.Kind = outbox.CaughtUp
+	}
 	w.After(w.hop(), func() {
-		signedIn := t.account
-		if w.current != nil && w.current != signedIn {
-			signedIn, t.fetchedAsOther = w.current, true
-		}
-		cursor, servedAt := 0, signedIn.server.clock
-		signedIn.doubtCrossedEdits(collection, askedAt)
-		if report.Changes = signedIn.server.changesAfter(collection, s.cursor); collection == w.incremental {
-			cursor = signedIn.server.clock
-			report.Cursors = []outbox.Cursor{{Key: cursorKey, Value: fake.Row{cursorKey: strconv.Itoa(cursor)}}}
-		}
+		server := t.signedIn().server
+		cursor := server.clock
+		report.Changes = slices.DeleteFunc(server.changesAfter(s.collection, s.cursor), func(row outbox.StoredRow) bool {
+			return subset != "" && subsetOf(row.Key) != subset
+		})
 		t.After(w.hop(), func() {
 			switch {
-			case t.sources[collection] != s || turn != s.fetches:
+			case !s.isRunning() || turn != s.fetches[subset]:
 			case w.strikes(lostRequests):
-				t.SourceFailed(collection, w.oneIn(2))
+				restart := s.kind == pushing || w.oneIn(2)
+				t.SourceFailed(outbox.SourceFailure{Source: s.collection, Subset: subset, Problem: *networkErrors[0], Restart: restart})
 			default:
-				w.log("%v hears %s from %d to %d, as of %d: %v", t, collection, s.cursor, cursor, report.AsOf, report.Changes)
-				s.cursor = cursor
-				signedIn.doubtForgottenChanges(collection, servedAt)
-				t.Ingest(report)
-				t.SourceReady(collection)
+				s.askedAt[subset], s.streaming = askedAt, s.kind == pushing
+				s.tell(report, cursor)
+				t.SourceReady(s.collection)
+				s.push()
 			}
 		})
 	})
+}
+
+func (s *source) tell(report outbox.Report, cursor int) {
+	if report.Kind == outbox.Listed {
+		for _, key := range keysOf(s.rows, s.collection) {
+			isListed := slices.ContainsFunc(report.Changes, func(row outbox.StoredRow) bool { return row.Key == key })
+			if isListed || s.kind == onDemand && subsetOf(key) != report.Subset {
+				continue
+			}
+			delete(s.rows, s.id(key))
+			if s.kind == onDemand {
+				report.Changes = append(report.Changes, outbox.StoredRow{Key: key})
+			}
+		}
+	}
+	for _, change := range report.Changes {
+		id := s.id(change.Key)
+		if !change.Partial {
+			delete(s.rows, id)
+		}
+		if change.Row != nil {
+			s.rows[id] = s.rows[id].With(fake.RowOf(change.Row))
+		}
+	}
+	if s.kind == polling || s.kind == pushing {
+		s.cursor = cursor
+		report.Cursors = []outbox.Cursor{{Key: cursorKey, Value: fake.Row{cursorKey: strconv.Itoa(cursor)}}}
+	}
+	s.tab.world.log("%v hears %+v", s.tab, report)
+	s.tab.Ingest(report)
+}
+
+// push sends a stream's next change, and then the one after it. The stream is that of the user who opened it.
+func (s *source) push() {
+	t, w := s.tab, s.tab.world
+	history := t.account.server.history
+	if !s.streaming || s.sending || s.cursor >= len(history) || t.fetchedAsOther {
+		return
+	}
+	s.sending = true
+	t.After(w.hop(), func() {
+		s.sending = false
+		if !s.isRunning() {
+			return
+		}
+		change := history[s.cursor]
+		s.cursor++
+		if change.collection == s.collection {
+			w.seen["pushed"]++
+			s.tell(outbox.Report{Source: s.collection, Kind: outbox.Pushed, Changes: []outbox.StoredRow{change.StoredRow}}, s.cursor)
+		}
+		s.push()
+	})
+}
+
+// pushChanges follows each change on a server.
+func (w *world) pushChanges() {
+	for _, t := range w.tabs {
+		for _, collection := range slices.Sorted(maps.Keys(t.sources)) {
+			t.sources[collection].push()
+		}
+	}
 }
 
 // check reads one row. The server honours keys, so no refused insert is there with its own fields.
@@ -83,38 +213,17 @@ func (t *tab) check(check outbox.Check) {
 	t.After(w.hop(), func() { t.Checked(check.Number, finding) })
 }
 
-// editElsewhere is the user on another device.
+// editElsewhere is the user on another device. It may overwrite a field that this device writes too.
 func (a *account) editElsewhere() {
 	w := a.world
 	collection := pick(w, collections)
 	if keys := keysOf(a.server.rows, collection); keys != nil {
 		id := outbox.RowID{Collection: collection, Key: pick(w, keys)}
-		a.server.rows[id] = a.server.rows[id].With(fake.Row{"elsewhere": strconv.Itoa(a.server.stamp(id))})
-		if a.has(func(x *write) bool { return x.applied && x.isStored() && serverID(x.row) == id }) {
-			a.server.doubtful[id] = true
-		}
+		before := a.server.rows[id]
+		a.server.rows[id] = before.With(fake.Row{pick(w, []string{"elsewhere", "text"}): "edit " + strconv.Itoa(a.server.clock)})
+		a.server.stamp(id, before)
 		w.log("another device edits %v", id)
-	}
-}
-
-// doubtCrossedEdits notes the rows that another device edited after a delivery that a list was
-// asked for before. Only a stamp could tell that such a list is the newer.
-func (a *account) doubtCrossedEdits(collection string, askedAt int) {
-	for _, x := range a.writes {
-		id := serverID(x.row)
-		if id.Collection == collection && x.applied && x.goneAt > askedAt && a.server.rows[id]["elsewhere"] == strconv.Itoa(a.server.stamps[id]) {
-			a.server.doubtful[id] = true
-		}
-	}
-}
-
-// doubtForgottenChanges notes the rows that have changed since a list was served, if the
-// store has given up its Replica: that is what remembers the deliveries that outrun a list.
-func (a *account) doubtForgottenChanges(collection string, servedAt int) {
-	for id, stamp := range a.server.stamps {
-		if a.lostRows && id.Collection == collection && stamp > servedAt {
-			a.server.doubtful[id] = true
-		}
+		w.pushChanges()
 	}
 }
 
@@ -126,9 +235,6 @@ func (t *tab) checkOwnRows() {
 		}
 	}
 }
-
-// isMark tells whether a field is the one that only its write sets.
-func isMark(field string) bool { return strings.HasPrefix(field, "w") }
 
 // noteUnseenSwitch is called when the user is current again. A tab that missed
 // the absence altogether cannot know whose rows it got; only the server can prevent that.

@@ -30,6 +30,7 @@ type tab struct {
 
 	// What its store has told it.
 	last          storeCall
+	commitsRead   int // how many it has taken in
 	slowCalls     int // in a row
 	lastCommit    int
 	ledAt         int
@@ -80,6 +81,9 @@ func (w *world) open(a *account, version uint64) *tab {
 		return true, w.oneIn(2)
 	}
 	t.OnAnswer = func(took time.Duration) {
+		if t.last.ok && t.last.looked {
+			t.commitsRead = t.last.commits
+		}
 		if took > staleness-4*time.Millisecond {
 			t.slowCalls++
 		} else if t.last.ok && t.last.looked {
@@ -96,7 +100,10 @@ func (w *world) open(a *account, version uint64) *tab {
 		}
 	}
 	for _, collection := range collections {
-		t.Attach(collection)
+		t.Attach(w.sourceOf(collection))
+		for i := 0; w.kinds[collection] == onDemand && i < len(subsets); i++ {
+			t.Want(collection, subsets[i], w.oneIn(2))
+		}
 	}
 	t.Watch(true)
 	t.Start()
@@ -206,7 +213,7 @@ func (t *tab) callStore(call fake.Call) (tail outbox.Tail, err error) {
 		}
 	}
 	if err != nil && !errors.Is(err, outbox.ErrStale) {
-		t.refusedWrites, a.lostRows, t.unsure = true, true, t.unsure || errors.Is(err, outbox.ErrUnsure)
+		t.refusedWrites, a.storeHasFailed, t.unsure = true, true, t.unsure || errors.Is(err, outbox.ErrUnsure)
 	}
 	switch t.last.looked = false; call.Method {
 	case fake.Read, fake.Append:

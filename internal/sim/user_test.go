@@ -19,7 +19,7 @@ func (t *tab) invent() *write {
 	x := &write{number: w.writes, version: t.Config.Version, state: unsaved, solo: w.oneIn(10)}
 	x.row.Collection = pick(w, []string{lists, lists, items, items, notes})
 	// Each write sets a field that others overwrite, and one that shows that it was applied.
-	x.value = fake.Row{"text": name, "w" + name: "", "shape": strconv.FormatUint(x.version, 10)}
+	x.value = fake.Row{"text": name, x.mark(): "", "shape": strconv.FormatUint(x.version, 10)}
 	if w.odds[upgrades] > 0 && w.oneIn(12) {
 		x.value["legacy"] = "yes"
 	}
@@ -227,6 +227,10 @@ func (w *world) act() {
 	t := pick(w, usable)
 	if w.strikes(otherDevices) {
 		t.account.editElsewhere()
+	}
+	if w.strikes(clockSteps) {
+		w.Skew -= w.upTo(pick(w, []time.Duration{time.Second, time.Hour}))
+		w.log("the clock steps back")
 	}
 	failed, waiting := t.listed(true), t.listed(false)
 	switch roll := w.Rand.IntN(100); {

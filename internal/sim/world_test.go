@@ -32,6 +32,7 @@ const (
 	poisonedWrites
 	hungHandlers
 	stalledStores
+	clockSteps
 	faultCount
 )
 
@@ -40,7 +41,7 @@ var usualOdds = [faultCount]float64{
 	crashes: 0.004, hangs: 0.008, slowHops: 0.03, lostMessages: 0.5, lostRequests: 0.15, refusals: 0.12,
 	handlerBugs: 0.06, storeErrors: 0.06, quotaErrors: 0.08, unsureCommits: 0.06, resets: 0.4, clearedData: 0.15,
 	userSwitches: 0.5, upgrades: 0.3, missingHandlers: 0.3, outages: 0.5, otherDevices: 0.1,
-	poisonedWrites: 0.05, hungHandlers: 0.02, stalledStores: 0.004,
+	poisonedWrites: 0.05, hungHandlers: 0.02, stalledStores: 0.004, clockSteps: 0.05,
 }
 
 // A world is one seed's run.
@@ -52,12 +53,12 @@ type world struct {
 	opened   int
 	writes   int
 
-	version     uint64
-	batchSizes  map[string]int
-	incremental string   // the collection whose source has a cursor, if any
-	current     *account // whose claim is the latest, if any
-	switches    int
-	switchedAt  time.Duration
+	version    uint64
+	batchSizes map[string]int
+	kinds      map[string]sourceKind
+	current    *account // whose claim is the latest, if any
+	switches   int
+	switchedAt time.Duration
 
 	// seen counts what the run came across, to show that the seeds reach it.
 	seen  map[string]int
@@ -65,11 +66,11 @@ type world struct {
 }
 
 func newWorld(seed uint64, trace func(string)) *world {
-	w := &world{Browser: fake.NewBrowser(seed), version: 1, batchSizes: map[string]int{}, seen: map[string]int{}, trace: trace}
+	w := &world{Browser: fake.NewBrowser(seed), version: 1, batchSizes: map[string]int{}, kinds: map[string]sourceKind{}, seen: map[string]int{}, trace: trace}
 	for _, collection := range collections {
 		w.batchSizes[collection] = pick(w, []int{0, 0, 2, 5})
+		w.kinds[collection] = pick(w, []sourceKind{listing, polling, pushing, onDemand})
 	}
-	w.incremental = pick(w, []string{"", lists, items})
 	for _, user := range []string{"ann", "bob"} {
 		w.accounts = append(w.accounts, newAccount(w, user))
 	}
@@ -87,6 +88,9 @@ func (w *world) chooseFaults() {
 }
 
 func (w *world) strikes(f fault) bool { return w.odds[f] > 0 && w.Rand.Float64() < w.odds[f] }
+
+// trueTime never steps back.
+func (w *world) trueTime() time.Time { return w.Now().Add(-w.Skew) }
 
 func (w *world) oneIn(n int) bool { return w.Rand.IntN(n) == 0 }
 

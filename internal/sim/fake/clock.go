@@ -10,6 +10,8 @@ type Clock struct {
 	elapsed time.Duration
 	timers  timers
 	serial  uint64
+	// Skew is added to the time of day, and changes no timer.
+	Skew time.Duration
 	// Fired counts the calls made so far.
 	Fired int
 }
@@ -17,7 +19,7 @@ type Clock struct {
 var epoch = time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 // Now implements outbox.Clock.
-func (c *Clock) Now() time.Time { return epoch.Add(c.elapsed) }
+func (c *Clock) Now() time.Time { return epoch.Add(c.elapsed + c.Skew) }
 
 // Elapsed is the time since the Clock was made.
 func (c *Clock) Elapsed() time.Duration { return c.elapsed }

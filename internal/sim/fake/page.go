@@ -62,8 +62,8 @@ func (b *Browser) Open(config outbox.Config, adjust ...func(*outbox.Env)) *Page 
 	}
 	s := surroundings{p}
 	env := outbox.Env{
-		Store: store{p}, Values: Values{}, Publish: p.remember,
-		Lock: s, Doorbell: s, Clock: s, NewID: s.newID, Go: s.spawn, Probe: s.probe,
+		Store: store{p}, Values: Values{}, Fields: Values{}, Publish: p.remember,
+		Lock: s, Doorbell: s, Clock: s, Uptime: b.Elapsed, NewID: s.newID, Go: s.spawn, Probe: s.probe,
 	}
 	for _, change := range adjust {
 		change(&env)
@@ -117,7 +117,7 @@ func (p *Page) remember(update outbox.Update) {
 	p.Position = update.Position
 	for _, collection := range update.Collections {
 		for _, row := range collection.Rows {
-			id := outbox.RowID{Collection: collection.Collection, Key: row.Key}
+			id := outbox.RowID{Collection: collection.Source, Key: row.Key}
 			if p.Rows[id] = row; row.Row == nil {
 				delete(p.Rows, id)
 			}

@@ -55,7 +55,7 @@ func Draft(op fold.Op, row outbox.RowID, value Row) outbox.Draft {
 	return draft
 }
 
-// Values implements outbox.Values for Rows.
+// Values implements outbox.Values and outbox.Fields for Rows.
 type Values struct{}
 
 // Merge implements outbox.Values.
@@ -85,4 +85,38 @@ func (Values) Same(a, b []outbox.Value) []bool {
 		same[i] = (a[i] == nil) == (b[i] == nil) && maps.Equal(RowOf(a[i]), RowOf(b[i]))
 	}
 	return same
+}
+
+// Differing implements outbox.Fields.
+func (Values) Differing(value, other outbox.Value) outbox.Value {
+	row := RowOf(value).With(nil)
+	maps.DeleteFunc(row, func(name, field string) bool {
+		theirs, has := RowOf(other)[name]
+		return has && theirs == field
+	})
+	return row
+}
+
+// Without implements outbox.Fields.
+func (Values) Without(value, other outbox.Value) outbox.Value {
+	row := RowOf(value).With(nil)
+	for name := range RowOf(other) {
+		delete(row, name)
+	}
+	return row
+}
+
+// Match implements outbox.Fields.
+func (v Values) Match(inserted, rows []outbox.Value) (found []int) {
+	for _, value := range inserted {
+		fields, at := RowOf(value).With(nil), -1
+		maps.DeleteFunc(fields, func(_, field string) bool { return strings.Contains(field, `"temp_`) })
+		for i, row := range slices.Backward(rows) {
+			if len(fields) > 0 && len(RowOf(v.Differing(fields, row))) == 0 && !slices.Contains(found, i) {
+				at = i
+			}
+		}
+		found = append(found, at)
+	}
+	return found
 }

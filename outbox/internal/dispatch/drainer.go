@@ -127,7 +127,7 @@ func (d *Drainer) reconsider(flights []wire.ID) {
 // the commit that shows them as in flight.
 func (d *Drainer) FlySealed() {
 	read := d.LastRead()
-	age := d.Timers.Now() - read.Began
+	age := d.Timers.Steady() - read.Began
 	for len(d.delayed) > 0 && d.delayed[0].reads < read.Number && read.InStep {
 		next := d.delayed[0]
 		// The tab may have hung in this read too. A store that is only slow gets ever more time.
@@ -141,7 +141,7 @@ func (d *Drainer) FlySealed() {
 	}
 	d.keepBreaker()
 	d.keepProbing()
-	if !d.Confirmed || !d.flowsFreely() || !read.InStep || !read.Quiet || age < 0 || age > freshLook {
+	if !d.Confirmed || !d.flowsFreely() || !read.InStep || !read.Quiet || age > freshLook {
 		return
 	}
 	for d.room() > 0 {
@@ -163,7 +163,7 @@ func (d *Drainer) FlySealed() {
 
 // launched sends a request whose launch has just been stored.
 func (d *Drainer) launched(op *ledger.Launch) {
-	if read := d.LastRead(); d.Timers.Now()-read.Began > freshCommit {
+	if read := d.LastRead(); d.Timers.Steady()-read.Began > freshCommit {
 		d.delayed = append(d.delayed, delayed{op, read.Number})
 		d.Read()
 	} else {

@@ -30,7 +30,7 @@ type Journal struct {
 	RereadAll bool // from the start of the log
 	WantsRead bool // when there is nothing else to do
 	Reads     uint64
-	ReadAt    int64 // when the last read began
+	ReadAt    int64 // when the last read began, by the steady clock
 
 	Busy, connected bool
 	Failures        int // in a row
@@ -79,7 +79,7 @@ func (j *Journal) Append(p *wire.DecodedRecord, done func(tail Tail, began int64
 }
 
 func (j *Journal) readWith(call func() (Tail, error), done func(Tail, int64, error)) {
-	began := j.Timers.Now()
+	began := j.Timers.Steady()
 	j.WantsRead = false
 	j.call(call, func(tail Tail, err error) {
 		j.WantsRead = j.WantsRead || err != nil

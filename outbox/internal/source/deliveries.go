@@ -101,7 +101,10 @@ func (v *View) takePush(r *row, change model.StoredRow) {
 		p.Fields = v.Fields.Differing(change.Row, r.base())
 	}
 	v.setBase(r, change, r.Delivered.After(0, change.Version).Absorb(&p.Push, v.Fields))
-	r.pushes = append(r.pushes[max(len(r.pushes)-pushLimit+1, 0):], p)
+	if len(r.pushes) == pushLimit {
+		r.readAt, r.pushes = p.at, r.pushes[1:]
+	}
+	r.pushes = append(r.pushes, p)
 	v.pushed.add(r)
 	for _, sub := range v.subsets {
 		sub.notePush(r, r.addedAt == p.at)
@@ -115,7 +118,13 @@ func (v *View) forgetPushes() {
 	}
 	firstSeal := v.Ledger.FirstSeal()
 	v.pushed.keep(func(r *row) bool {
-		r.pushes = slices.DeleteFunc(r.pushes, func(p push) bool { return !p.at.isAfter(firstSeal) })
+		for len(r.pushes) > 0 && !r.pushes[0].at.isAfter(firstSeal) {
+			// A Flight that has failed may yet be retried, and be answered as it was before this push.
+			if !v.listedAt.isAfter(r.pushes[0].at.at) {
+				v.listedAt = r.pushes[0].at
+			}
+			r.pushes = r.pushes[1:]
+		}
 		return len(r.pushes) > 0
 	})
 }

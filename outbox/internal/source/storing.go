@@ -28,14 +28,13 @@ func (v *View) reload() {
 	v.state, v.readTo = unloaded, 0
 	v.storage = storage{distrusted: v.distrusted, cursors: v.cursors, hasGaps: v.hasGaps}
 	v.unsaved.take()
+	for _, sub := range v.subsets {
+		sub.copy = nil
+	}
 }
 
 func (v *View) load(position uint64) {
-	if v.OnDemand {
-		v.clearRows()
-		v.forgetHolds()
-		v.stored = v.Replica.Family(v.Collection, v.Query) != nil
-	} else if !v.loadAll() {
+	if v.OnDemand && !v.loadSubsets() || !v.OnDemand && !v.loadAll() {
 		return
 	}
 	v.state, v.seen, v.listedAt = loaded, v.table.Last, &stamp{position}

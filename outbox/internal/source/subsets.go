@@ -134,12 +134,32 @@ func (v *View) unload(r *row) {
 	}
 }
 
-func (v *View) forgetHolds() {
+// loadSubsets reads the copies of the subsets that are wanted so far, and reports whether that has ended.
+func (v *View) loadSubsets() bool {
+	loading := false
+	for _, sub := range v.subsets {
+		if sub.copy == nil {
+			v.copyOf(sub).Load()
+		}
+		loading = sub.copy.IsLoading() || loading
+	}
+	if loading {
+		return false
+	}
+	v.stored = v.Replica.Family(v.Collection, v.Query) != nil
 	v.release(&v.everything)
 	for _, sub := range v.subsets {
-		v.release(&sub.stored)
-		sub.copy = nil
+		if v.Replica.Has(sub.copy.ID) || v.distrusted {
+			v.release(&sub.stored)
+		}
 	}
+	for _, r := range v.order {
+		if r.holders == 0 && !r.IsEmpty() {
+			v.set(r, replica.Gone(r.Key))
+		}
+	}
+	v.keepRowsInMemory()
+	return true
 }
 
 // reopenSubsets follows a source that has lost its rows. They stay on screen until it lists them again.

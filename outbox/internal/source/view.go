@@ -183,7 +183,7 @@ func (v *View) clearRows() {
 		if !r.IsEmpty() {
 			v.set(r, replica.Gone(r.Key))
 		}
-		r.pushes, r.cached = nil, false
+		r.pushes, r.cached, r.fromSource = nil, false, false
 	}
 	v.cursors = replica.Rows{}
 }

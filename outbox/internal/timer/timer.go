@@ -31,6 +31,11 @@ type Timers struct {
 	// Run puts work on the loop.
 	Run    func(work func())
 	Random func() byte
+	// Uptime, if set, is a clock that nobody can put back.
+	Uptime func() time.Duration
+
+	steady, lastUptime time.Duration
+	lastNow            time.Time
 }
 
 // Set replaces an alarm's timer. ring may be nil where the step after it is enough.
@@ -52,6 +57,20 @@ func (t *Timers) Set(a *Alarm, delay time.Duration, ring func()) {
 
 // Now returns the wall time in milliseconds.
 func (t *Timers) Now() int64 { return t.Clock.Now().UnixMilli() }
+
+// Steady returns milliseconds by which to tell how long ago something was. The wall clock
+// can be put back, and uptime may stand still while the device sleeps, so it follows the faster.
+func (t *Timers) Steady() int64 {
+	now, uptime := t.Clock.Now().Round(0), t.lastUptime
+	if t.Uptime != nil {
+		uptime = t.Uptime()
+	}
+	if !t.lastNow.IsZero() {
+		t.steady += max(now.Sub(t.lastNow), uptime-t.lastUptime)
+	}
+	t.lastNow, t.lastUptime = now, uptime
+	return t.steady.Milliseconds()
+}
 
 const longestBackOff = 30 * time.Second
 
