@@ -42,7 +42,7 @@ func TestManyGoroutinesShareATab(t *testing.T) {
 		},
 	})
 	tab.Handle(handlerOf(todos))
-	tab.Attach(todos)
+	tab.Attach(listing)
 	tab.Start()
 
 	for writer := range writers {

@@ -34,7 +34,7 @@ func liveALife(f *testing.F) (logs [2][]outbox.Record, messages [][]byte) {
 	follower.Start()
 	follower.Watch(true)
 	follower.Handle(outbox.Handler{Collection: batched.Collection, BatchSize: 5})
-	follower.Ingest(outbox.Report{Collection: todos, Fresh: true, Cursors: []outbox.Cursor{{Key: "after", Value: fake.Row{}}}})
+	follower.Ingest(outbox.Report{Source: todos, Kind: outbox.Pushed, Cursors: []outbox.Cursor{{Key: "after", Value: fake.Row{}}}})
 	follower.ingestList(1, 2)
 	follower.write(fold.Insert, temp)
 	follower.submit(outbox.Draft{Action: "share", Payload: fake.Row{"todo": temp.Key}, Mentions: []outbox.Mention{outbox.MentionOf(temp.Key)}})

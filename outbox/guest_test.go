@@ -16,7 +16,7 @@ func (s *script) signIn() *tab {
 
 // listedRowsStored counts the rows from a source in the guest's store.
 func (s *script) listedRowsStored() (count int) {
-	for _, record := range s.stored().Records {
+	for _, record := range s.contents() {
 		for _, value := range record.Values {
 			if fake.RowOf(value)["title"] == "listed" {
 				count++
@@ -58,7 +58,7 @@ func TestOnceANameHasHadAUserAGuestsRowsStayInMemory(t *testing.T) {
 	tab.wantEnd(tab.insert(10, 100), delivered, time.Second)
 	s.Advance(time.Minute)
 	wantEqual(t, "rows shown", len(tab.Rows), 103)
-	_, values := sizeOf(s.stored().Records)
+	_, values := sizeOf(s.contents())
 	wantEqual(t, "values stored", values, 0)
 }
 

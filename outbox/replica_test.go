@@ -1,6 +1,10 @@
 package outbox_test
 
+// The stored copies.
+
 import (
+	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -8,51 +12,6 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/internal/sim/fake"
 	"github.com/wasm-outbox/wasm-outbox/outbox"
 )
-
-func titled(key, title string) outbox.StoredRow {
-	return outbox.StoredRow{Key: key, Row: fake.Row{"title": title}}
-}
-
-// tell gives the tab a source's change to one row.
-func (t *tab) tell(row outbox.StoredRow) {
-	t.Ingest(outbox.Report{Collection: todos, Changes: []outbox.SourceChange{{StoredRow: row}}, AsOf: t.Position, AskedAt: t.script.Now()})
-}
-
-func (t *tab) titleOf(n int) string { return fake.RowOf(t.Rows[todoID(n)].Row)["title"] }
-
-func returning(row outbox.StoredRow) func(outbox.Request) outbox.Reply {
-	return func(outbox.Request) outbox.Reply { return outbox.Reply{Results: []outbox.Result{{StoredRow: row}}} }
-}
-
-func TestAnOlderRowNeverReplacesANewer(t *testing.T) {
-	for older, newer := range map[string]string{
-		"9": "10", "0009": "10", "9.5": "10.25", "-2": "-1",
-		"9007199254740992": "9007199254740993", "2030-01-09T00:00:00Z": "2030-01-10T00:00:00Z",
-	} {
-		tab := newScript(t).open(outbox.Config{})
-		for _, version := range []string{older, newer, older} {
-			row := titled("1", version)
-			row.Version = version
-			tab.tell(row)
-		}
-		wantEqual(t, "the row", tab.titleOf(1), newer)
-	}
-}
-
-func TestAListAskedForEarlierUndoesNoDelete(t *testing.T) {
-	const rows = 5000 // more than the Replica keeps tombstones for
-	s := newScript(t)
-	tab := s.open(outbox.Config{})
-	tab.ingestList(0, rows)
-	slow, deletes := tab.list(0, rows), make([]outbox.Draft, rows)
-	for n := range deletes {
-		deletes[n] = fake.Draft(fold.Delete, todoID(n), nil)
-	}
-	tab.Handle(outbox.Handler{Collection: todos, BatchSize: 500})
-	tab.wantEnd(tab.submit(deletes...), delivered, time.Minute)
-	tab.Ingest(slow)
-	wantEqual(t, "rows shown", len(tab.Rows), 0)
-}
 
 func TestAnUnchangedListStoresNothing(t *testing.T) {
 	s := newScript(t)
@@ -65,49 +24,6 @@ func TestAnUnchangedListStoresNothing(t *testing.T) {
 	wantEqual(t, "records", len(s.stored().Records), records)
 }
 
-func TestANewerChangeOutlastsADeliveryThatIsReadAfterIt(t *testing.T) {
-	s := newScript(t)
-	s.DropsMessage = func() bool { return true }
-	leader, follower := s.openTwo()
-	leader.wantEnd(leader.write(fold.Insert, todoID(1)), delivered, time.Second)
-	s.Advance(100 * time.Millisecond)
-	wantEqual(t, "rows that the follower knows of", len(follower.Rows), 0)
-
-	follower.tell(titled("1", "edited elsewhere"))
-	s.Advance(10 * time.Second)
-	wantEqual(t, "the follower's row", follower.titleOf(1), "edited elsewhere")
-	wantEqual(t, "the leader's row", leader.titleOf(1), "edited elsewhere")
-}
-
-func TestEveryTabMovesToTheServersKey(t *testing.T) {
-	for name, c := range map[string]struct {
-		key      string
-		volatile bool
-	}{
-		"from a temp id":                   {key: fake.Key("temp_1")},
-		"from the app's own key":           {key: "1"},
-		"with a row that cannot be stored": {key: fake.Key("temp_1"), volatile: true},
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := newScript(t)
-			stored := titled("7", "stored")
-			stored.Volatile = c.volatile
-			s.backend = returning(stored)
-			leader, follower := s.openTwo()
-			row := outbox.RowID{Collection: todos, Key: c.key}
-			leader.write(fold.Insert, row)
-			s.Advance(roundTrip / 2)
-			follower.wantEnd(follower.write(fold.Update, row), delivered, time.Second)
-
-			wantEqual(t, "the update's key", s.sent[1].Flights[0].Key, "7")
-			for _, tab := range []*tab{leader, follower} {
-				wantEqual(t, "rows shown", len(tab.Rows), 1)
-				wantEqual(t, "the key shown", tab.Rows[todoID(7)].Key, "7")
-			}
-		})
-	}
-}
-
 func TestRowsFetchedAsAnotherUserAreTakenBack(t *testing.T) {
 	s := newScript(t)
 	s.DropsMessage = func() bool { return true }
@@ -118,4 +34,194 @@ func TestRowsFetchedAsAnotherUserAreTakenBack(t *testing.T) {
 	s.Advance(time.Second)
 	wantEqual(t, "rows shown", len(ann.Rows), 0)
 	wantEqual(t, "rows after a reload", len(s.open(outbox.Config{User: "ann"}).Rows), 0)
+}
+
+func withCursor(report outbox.Report, at string) outbox.Report {
+	report.Cursors = []outbox.Cursor{{Key: "after", Value: fake.Row{"at": at}}}
+	return report
+}
+
+// cursor returns the one that the tab's source last started from.
+func (t *tab) cursor() string {
+	for _, news := range slices.Backward(t.news) {
+		if news.Start && news.Cursors != nil {
+			return fake.RowOf(news.Cursors[0].Value)["at"]
+		} else if news.Start {
+			break
+		}
+	}
+	return ""
+}
+
+// watchValues counts the Values in the Parts that the tab stores from now on.
+func (t *tab) watchValues() (stored *int) {
+	stored = new(int)
+	t.Intercept = func(call fake.Call) (outbox.Tail, error) {
+		if call.Method == fake.Append {
+			_, values := sizeOf(asRecords(call.Records[0].Parts))
+			*stored += values
+		}
+		return call.Run()
+	}
+	return stored
+}
+
+func TestAChangeThatEveryTabHearsIsStoredByItself(t *testing.T) {
+	s := newScript(t)
+	leader, follower := s.openTwo()
+	for _, tab := range []*tab{leader, follower} {
+		tab.ingestList(0, 3000)
+		s.Advance(time.Second)
+	}
+	first, second := leader.watchValues(), follower.watchValues()
+	for n := range 10 {
+		leader.tell(titled("1", strconv.Itoa(n)))
+		follower.tell(titled("1", strconv.Itoa(n)))
+		s.Advance(time.Second)
+	}
+	wantBetween(t, "rows written", *first+*second, 10, 20)
+	_, values := sizeOf(s.contents())
+	wantEqual(t, "rows stored", values, 3010)
+	wantEqual(t, "the row after a reload", s.reload("").titleOf(1), "9")
+}
+
+func TestACopyHasTheRowsAndTheCursorOfOneSource(t *testing.T) {
+	s := newScript(t)
+	quick, slow := s.openTwo()
+	for _, tab := range []*tab{quick, slow} {
+		tab.Ingest(withCursor(tab.list(0, 10), "1"))
+	}
+	pushed := outbox.Report{Source: todos, Kind: outbox.Pushed, Changes: []outbox.StoredRow{titled("1", "second"), titled("2", "third")}}
+	quick.Ingest(withCursor(pushed, "3"))
+	s.Advance(time.Second)
+	pushed.Changes = pushed.Changes[:1]
+	slow.Ingest(withCursor(pushed, "2"))
+	reloaded := s.reload("")
+	wantEqual(t, "the cursor and the rows", [3]string{reloaded.cursor(), reloaded.titleOf(1), reloaded.titleOf(2)}, [3]string{"2", "second", "listed"})
+}
+
+func TestACopyNeverGoesBackToBeforeADelivery(t *testing.T) {
+	s := newScript(t)
+	s.DropsMessage = func() bool { return true }
+	leader, follower := s.openTwo()
+	slow := follower.list(0, 1)
+	leader.wantEnd(leader.write(fold.Insert, todoID(1)), delivered, time.Second)
+	leader.ingestList(0, 2)
+	s.Advance(100 * time.Millisecond)
+	follower.Ingest(slow)
+	leader.insert(100, 50)
+	s.Advance(time.Minute)
+	wantEqual(t, "rows after a reload", len(s.reload("").Rows), 52)
+}
+
+func TestAChangeReportedDuringTheCheckOfAnEarlierOneIsNotStoredWithIt(t *testing.T) {
+	s := newScript(t)
+	ann := s.open(outbox.Config{User: "ann"})
+	ann.Intercept = func(call fake.Call) (outbox.Tail, error) {
+		ann.Intercept = fake.Call.Run
+		defer func() {
+			wantEqual(t, "the claim's error", s.Stores.Open("bob").Claim(), nil)
+			ann.tell(titled("1", "bob's"))
+		}()
+		return call.Run()
+	}
+	ann.tell(titled("1", "ann's"))
+	wantEqual(t, "the row after a reload", s.reload("ann").titleOf(1), "ann's")
+}
+
+func TestATabThatSleptThroughADeliveryGetsItFromTheCopyAndReadsAgain(t *testing.T) {
+	s := newScript(t)
+	writer, sleeper := s.openTwo()
+	sleeper.ingestList(0, 10)
+	s.Advance(time.Second)
+	sleeper.Suspend()
+	writer.wantEnd(writer.insert(10, 50), delivered, time.Second)
+	writer.ingestList(0, 60)
+	s.Advance(time.Minute)
+	sleeper.Resume()
+	s.Advance(time.Second)
+	wantEqual(t, "rows and starts", [2]int{len(sleeper.Rows), sleeper.starts()}, [2]int{60, 2})
+}
+
+func TestASleeperKeepsItsRowsButNoCursorIfTheCopyWasDropped(t *testing.T) {
+	s := newScript(t)
+	writer, sleeper := s.openTwo()
+	sleeper.Ingest(withCursor(sleeper.list(0, 10), "1"))
+	s.Advance(time.Second)
+	sleeper.Suspend()
+	writer.wantEnd(writer.write(fold.Delete, todoID(0)), delivered, time.Second)
+	writer.limitRoom(5)
+	writer.wantEnd(writer.insert(100, 50), outbox.CodeQuota, time.Second)
+	sleeper.Resume()
+	s.Advance(time.Second)
+	wantEqual(t, "rows, starts and cursor", [3]any{len(sleeper.Rows), sleeper.starts(), sleeper.cursor()}, [3]any{10, 2, ""})
+}
+
+func TestDeliveriesGoIntoACopyThatNoSourceRenews(t *testing.T) {
+	s := newScript(t)
+	tab := s.open(outbox.Config{})
+	tab.ingestList(0, 1)
+	s.Advance(time.Second)
+	tab.Detach(todos)
+	tab.Handle(outbox.Handler{Collection: todos, BatchSize: 500})
+	tab.wantEnd(tab.insert(1, 2500), delivered, time.Minute)
+	s.Advance(time.Minute)
+	_, values := sizeOf(s.stored().Records)
+	wantEqual(t, "values in the log", values, 0)
+	wantEqual(t, "rows after a reload", len(s.reload("").Rows), 2501)
+}
+
+var onDemand = outbox.Source{Collection: todos, OnDemand: true, Refetches: true, Lists: true}
+
+// visit has the tab list a subset of one row, and let it go.
+func (t *tab) visit(n int) {
+	report := t.list(n, 1)
+	report.Subset = strconv.Itoa(n)
+	t.Want(todos, report.Subset, false)
+	t.Ingest(report)
+	t.script.Advance(20 * time.Millisecond)
+	t.Unwant(todos, report.Subset)
+	t.Ingest(outbox.Report{Source: todos, Kind: outbox.Unloaded, Changes: []outbox.StoredRow{{Key: report.Subset}}})
+}
+
+func TestTheLatest200SubsetsAreKeptAndEachLoadsByItself(t *testing.T) {
+	s := newScript(t)
+	tab := s.openWith(onDemand)
+	for n := range 1000 {
+		if tab.visit(n); n%199 == 0 {
+			tab.visit(0)
+		}
+	}
+	s.Advance(time.Minute)
+	_, values := sizeOf(s.contents())
+	wantEqual(t, "rows stored", values, 400)
+
+	reloaded := s.openWith(onDemand)
+	for n, want := range map[int]int{0: 1, 1: 0, 800: 1} {
+		reloaded.Want(todos, strconv.Itoa(n), false)
+		s.Advance(time.Second)
+		wantEqual(t, "rows shown", len(reloaded.Rows), want)
+		reloaded.Unwant(todos, strconv.Itoa(n))
+	}
+}
+
+func TestOtherSubsetsStandInOnlyDuringAnOutage(t *testing.T) {
+	for problem, want := range map[*outbox.Problem]int{unreachable: 2, refused: 0} {
+		s := newScript(t)
+		tab := s.openWith(onDemand)
+		tab.visit(1)
+		tab.visit(2)
+		tab.Want(todos, "all", false)
+		s.Advance(time.Minute)
+		isAnswered := func(u outbox.CollectionUpdate) bool {
+			return slices.Contains(slices.Concat(u.Released, u.Refused), "all")
+		}
+		wantEqual(t, "rows and answers while the source may answer", [2]int{len(tab.Rows), tab.count(isAnswered)}, [2]int{})
+
+		tab.SourceFailed(outbox.SourceFailure{Source: todos, Subset: "all", Problem: *problem})
+		s.Advance(100 * time.Millisecond)
+		last := tab.news[len(tab.news)-1]
+		wantEqual(t, "rows, and whether it is refused", [2]any{len(tab.Rows), last.Refused != nil}, [2]any{want, want == 0})
+		wantEqual(t, "answers", tab.count(isAnswered), 1)
+	}
 }

@@ -14,6 +14,7 @@ func (t *Tab) compactIfDue() {
 	if !t.dispatcher.Leads() || t.replica.HasUnstored() {
 		return
 	}
+	t.journal.AddGarbage(t.replica.TakeFreed())
 	// An older tab cannot write the Replica, so its snapshot would cost the newer ones their rows.
 	current := t.config.Version == t.ledger.Version
 	w := &t.writer

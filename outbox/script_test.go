@@ -17,6 +17,7 @@ const (
 
 var (
 	unreachable = &outbox.Problem{Name: "TypeError", Message: "Failed to fetch", Kind: outbox.KindUnreachable}
+	listing     = outbox.Source{Collection: todos, Refetches: true, Lists: true}
 	refused     = &outbox.Problem{Name: "Error", Message: "no", Status: 400}
 )
 
@@ -44,6 +45,8 @@ type sending struct {
 type tab struct {
 	*fake.Page
 	script *script
+	// news has what its sources have been told, other than rows.
+	news []outbox.CollectionUpdate
 }
 
 func newScript(t testing.TB) *script {
@@ -60,9 +63,14 @@ func handlerOf(collection string) outbox.Handler {
 
 // prepare returns a tab that can send todos, and has not started.
 func (s *script) prepare(config outbox.Config, adjust ...func(*outbox.Env)) *tab {
-	t := &tab{s.Open(config, adjust...), s}
+	t := &tab{Page: s.Open(config, adjust...), script: s}
 	t.OnUpdate = func(update outbox.Update) {
 		s.aborted = append(s.aborted, update.Aborted...)
+		for _, news := range update.Collections {
+			if news.Rows = nil; !news.IsEmpty() {
+				t.news = append(t.news, news)
+			}
+		}
 		for _, check := range update.Checks {
 			s.checks = append(s.checks, check)
 			if finding := s.finding; finding != "" {
@@ -78,7 +86,7 @@ func (s *script) prepare(config outbox.Config, adjust ...func(*outbox.Env)) *tab
 		}
 	}
 	t.Handle(handlerOf(todos))
-	t.Attach(todos)
+	t.Attach(listing)
 	return t
 }
 
@@ -115,9 +123,9 @@ func (t *tab) ingestList(from, count int) { t.Ingest(t.list(from, count)) }
 
 // list returns a full list of todos, as asked for now.
 func (t *tab) list(from, count int) outbox.Report {
-	report := outbox.Report{Collection: todos, Full: true, AsOf: t.Position, AskedAt: t.script.Now()}
+	report := outbox.Report{Source: todos, Kind: outbox.Listed, AsOf: t.Position}
 	for n := from; n < from+count; n++ {
-		report.Changes = append(report.Changes, outbox.SourceChange{StoredRow: titled(todoID(n).Key, "listed")})
+		report.Changes = append(report.Changes, titled(todoID(n).Key, "listed"))
 	}
 	return report
 }
@@ -164,4 +172,21 @@ func sizeOf(records []outbox.Record) (bytes, values int) {
 		bytes, values = bytes+len(record.Head), values+len(record.Values)
 	}
 	return bytes, values
+}
+
+// contents returns the log, and each Part that is still there as if it were a record.
+func (s *script) contents() []outbox.Record {
+	records := s.stored().Records
+	parts, err := s.Stores.Open("").ReadParts(s.PartNames)
+	wantEqual(s, "the store's error", err, nil)
+	return append(records, asRecords(parts)...)
+}
+
+func asRecords(parts []outbox.Part) (records []outbox.Record) {
+	for _, part := range parts {
+		if part.Head != nil {
+			records = append(records, outbox.Record{Head: part.Head, Values: part.Values})
+		}
+	}
+	return records
 }

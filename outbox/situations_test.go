@@ -223,35 +223,6 @@ func TestTheLatestTenThousandTempIDsAreRemembered(t *testing.T) {
 	}
 }
 
-func TestTheLatest4096DeletesAreRemembered(t *testing.T) {
-	for deletes, rowsAdded := range map[int]int{4096: 1, 4097: 0} {
-		s := newScript(t)
-		s.backend = assignKeys
-		tab := s.open(outbox.Config{})
-		tab.Handle(outbox.Handler{Collection: todos, BatchSize: 500})
-		tab.ingestList(0, deletes)
-		slow, drafts := tab.list(0, deletes+1), make([]outbox.Draft, deletes)
-		for n := range drafts {
-			drafts[n] = fake.Draft(fold.Delete, todoID(n), nil)
-		}
-		tab.wantEnd(tab.submit(drafts...), delivered, time.Minute)
-		s.Advance(time.Second)
-
-		refetched := false
-		tab.OnUpdate = func(update outbox.Update) {
-			for _, collection := range update.Collections {
-				refetched = refetched || collection.Refetch
-			}
-		}
-		tab.Ingest(slow)
-		s.Advance(time.Second)
-		wantEqual(t, "rows from the slow list", len(tab.Rows), rowsAdded)
-		wantEqual(t, "it is fetched again", refetched, true)
-		tab.ingestList(deletes, 1)
-		wantEqual(t, "the new row", tab.titleOf(deletes), "listed")
-	}
-}
-
 // twins returns two rows whose keys, as JSON, first differ at a byte that is counted from 1.
 func twins(start string, differAt int) (first, second outbox.RowID) {
 	shared := start + strings.Repeat("x", differAt-len(`"`+start)-1)

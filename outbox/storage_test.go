@@ -33,7 +33,7 @@ func TestTheStoreShrinksBackToItsReplica(t *testing.T) {
 	tab.Handle(outbox.Handler{Collection: todos, BatchSize: rows})
 	tab.ingestList(0, rows)
 	s.Advance(10 * time.Second)
-	replicaBytes, _ := sizeOf(s.stored().Records)
+	replicaBytes, _ := sizeOf(s.contents())
 
 	drafts := make([]outbox.Draft, rows)
 	for n := range drafts {
@@ -43,21 +43,22 @@ func TestTheStoreShrinksBackToItsReplica(t *testing.T) {
 		s.sent = nil
 		tab.wantEnd(tab.submit(drafts...), delivered, time.Second)
 	}
-	_, values := sizeOf(s.stored().Records)
+	_, values := sizeOf(s.contents())
 	wantBetween(t, "values while the log is never quiet", values, rows, writes*3/2)
 
+	tab.ingestList(0, rows)
 	s.Advance(10 * time.Second)
-	bytes, values := sizeOf(s.stored().Records)
+	bytes, values := sizeOf(s.contents())
 	wantEqual(t, "values", values, rows)
-	// A row that was written to also has the stamp of its delivery.
-	wantBetween(t, "bytes", bytes, 1, replicaBytes+24*rows)
+	wantBetween(t, "bytes", bytes, 1, replicaBytes+200)
 }
 
 // limitRoom makes the store hold at most so many Values.
 func (t *tab) limitRoom(room int) {
 	t.Intercept = func(call fake.Call) (outbox.Tail, error) {
 		_, needed := sizeOf(call.Records)
-		if _, used := sizeOf(t.script.stored().Records); call.Method == fake.Append {
+		if call.Method == fake.Append {
+			_, used := sizeOf(slices.Concat(t.script.contents(), asRecords(call.Records[0].Parts)))
 			needed += used
 		}
 		if needed > room {
@@ -298,14 +299,14 @@ func TestManyEditsOfARowStoreTheConfirmedRowOnce(t *testing.T) {
 	page := s.open(outbox.Config{Offline: true})
 	page.ingestList(0, 2)
 	s.Advance(time.Second)
-	_, before := sizeOf(s.stored().Records)
+	_, before := sizeOf(s.contents())
 	page.Batch(func() {
 		for n := range 20 {
 			page.write(fold.Update, todoID(n%2))
 		}
 	})
 	s.Advance(time.Second)
-	_, after := sizeOf(s.stored().Records)
+	_, after := sizeOf(s.contents())
 	wantEqual(t, "values stored", after-before, 20+2)
 }
 

@@ -17,12 +17,12 @@ const (
 	openAnn      = `["open",1,"\"app\"","memory",true,"\"ann\"",1,16,1,false,false,false]`
 	openBob      = `["open",2,"\"app\"","memory",true,"\"bob\"",1,16,1,false,false,false]`
 	openUpgraded = `["open",2,"\"app\"","memory",true,"\"ann\"",2,16,1,false,true,true]`
-	setUp        = `["handle","\"todos\"","",true,true,true,0,"attach","\"todos\"","watch",true]`
-	insert       = `["submit",7,false,[1,1,"\"todos\"","a","insert",false,false,true,"",false,false,"",false,false,false,10,0,1,"list"]]`
+	setUp        = `["handle","\"todos\"","",true,true,true,0,"attach","1","\"todos\"","",false,true,true,"watch",true]`
+	insert       = `["submit",7,false,[1,1,"\"todos\"","a","insert",false,"",true,"",false,false,"",false,false,false,10,0,1,"list"]]`
 	action       = `["submit",8,false,[1,0,"\"share\"",true,false,"a\"lane\"",true,false,false,10,0,0]]`
-	ingest       = `["ingest",["\"todos\"",true,true,false,false,0,0,1,"\"b\"",true,"3",false,false,1,"after",true],"sourceReady","\"todos\""]`
-	delivery     = `["land",1,[false,1,false,"\"a\"",true,"2",false,false]]`
-	refusal      = `["land",1,[true,"Error","a \"b\"\n\\ é",400,"",0,false,"",false,false,0,0]]`
+	ingest       = `["ingest","1",["listed",null,0,1,"\"b\"",true,"3",false,false,1,"after",true],"sourceReady","1"]`
+	delivery     = `["land",1,[false,"7",1,false,"\"a\"",true,"2",false,false]]`
+	refusal      = `["land",1,[true,"Error","a \"b\"\n\\ é",400,"",0,false,"",false,false,0,null,0]]`
 	closing      = `["close",9]`
 	migrated     = `[[false,true,0,1,"other"]]`
 )
@@ -188,7 +188,8 @@ func FuzzReceive(f *testing.F) {
 	const id = "00000000-0000-0000-0000-000000000000"
 	for _, second := range []string{
 		delivery, refusal, closing + openBob, closing + openUpgraded + setUp, `["reset",1,"claim",2,"flush",3]`,
-		`["retry",1,"` + id + `","discard",2,"` + id + `",true]`, `["online",false,"sourceFailed","\"todos\"",true,"detach","\"todos\""]`,
+		`["retry",1,"` + id + `","discard",2,"` + id + `",true]`, `["online",false,"sourceFailed","1","",true,false,"detach","1"]`,
+		`["attach","2","\"todos\"","q",true,true,true,"want","2","*",true,"synced","2","7","unwant","2","*"]`,
 	} {
 		f.Add(insert+action+ingest, second, migrated)
 	}

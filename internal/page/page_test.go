@@ -16,6 +16,7 @@ import (
 type recorder struct{ calls []string }
 
 func (r *recorder) SetOnline(online bool) { r.calls = append(r.calls, fmt.Sprint("online ", online)) }
+func (r *recorder) SetHidden(hidden bool) { r.calls = append(r.calls, fmt.Sprint("hidden ", hidden)) }
 func (r *recorder) Look()                 { r.calls = append(r.calls, "look") }
 func (r *recorder) Suspend()              { r.calls = append(r.calls, "suspend") }
 func (r *recorder) Leave()                { r.calls = append(r.calls, "leave") }
@@ -34,8 +35,8 @@ const fireAll = `() => {
 func TestWatchPassesEventsOnUntilStopped(t *testing.T) {
 	jstest.Replace(t, "navigator", "onLine", "false")
 	for connectivity, want := range map[bool][]string{
-		true:  {"online false", "online true", "look", "suspend", "suspend", "resume", "online false", "resume", "online false", "leave"},
-		false: {"look", "suspend", "suspend", "resume", "resume", "leave"},
+		true:  {"online false", "online true", "hidden false", "look", "suspend", "suspend", "resume", "online false", "resume", "online false", "leave"},
+		false: {"hidden false", "look", "suspend", "suspend", "resume", "resume", "leave"},
 	} {
 		earlier, later := &recorder{}, &recorder{}
 		current := earlier

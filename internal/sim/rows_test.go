@@ -110,8 +110,9 @@ func (t *tab) checkNoFlicker(update outbox.CollectionUpdate) {
 			if x.op == fold.Insert {
 				inserts++
 			}
-			// A write that could not be stored is rolled back in the Update that reports that.
-			return inserts > 1 || x.op == fold.Delete || x.hasFailed || x.state == rolledBack || x.state == unsaved && t.refusedWrites
+			// A write that is not known to be stored is rolled back in the Update that reports that.
+			mayBeRefused := t.refusedWrites && (x.state == unsaved || x.storedAt > t.commitsRead)
+			return inserts > 1 || x.op == fold.Delete || x.hasFailed || x.state == rolledBack || mayBeRefused
 		}
 		if slices.ContainsFunc(writes, upsets) {
 			continue

@@ -8,6 +8,7 @@ interface Go {
   exit(code: number): void
   run(instance: WebAssembly.Instance): Promise<void>
   _resume(): void
+  _scheduledTimeouts: Map<number, number>
 }
 
 type Scope = Record<PropertyKey, unknown>
@@ -41,6 +42,8 @@ export async function runGo(
   })
   const die = (trap?: unknown): void => {
     go.exited = true
+    // The glue resumes Go in a loop until it has taken a timer that is due, which a dead one never does.
+    go._scheduledTimeouts.clear()
     died(trap ?? new Error(/^(panic|fatal error): .*/m.exec(printed)?.[0], { cause: printed }))
   }
   const resume = go._resume.bind(go)

@@ -1,5 +1,5 @@
 import { eventually, expect, ONE_VERSION, openPair, test } from './harness/fixtures.js'
-import { readLog, untilStored } from './harness/log.js'
+import { readLog, readParts, untilStored } from './harness/log.js'
 import { eggs, milk, pending, rice, SOURCES } from './harness/rows.js'
 
 const tea = { id: 'a', title: 'Tea' }
@@ -31,7 +31,7 @@ for (const source of SOURCES) {
     expect(await tab.evaluate(() => batches)).toEqual([rows])
 
     await untilStored(tab, 'Added')
-    expect((await readLog(tab)).find(({ text }) => text.includes('Added')).text).toContain('Tea')
+    expect((await readParts(tab)).find(({ text }) => text.includes('Added')).text).toContain('Tea')
     server.setDown(true)
     await tab.restart()
     expect(await tab.rows()).toEqual(rows)
@@ -51,7 +51,12 @@ for (const source of SOURCES) {
     server.put('todos', { ...milk, tags: ['cold'], shop: { name: 'Corner' } }, eggs)
     const tab = await open({ source })
     await tab.outcome(await tab.insert(rice))
-    await untilStored(tab, 'Eggs')
+    if (source === 'query') await tab.refetch()
+    await eventually(async () => JSON.stringify(await readParts(tab))).toContain('Rice')
+    await tab.restart()
+    await eventually(() => server.received('GET')).toHaveLength(source === 'query' ? 3 : 2)
+    await tab.reaches({ leader: true })
+    const reads = server.received('GET').length
     const [log, changes] = [await readLog(tab), await tab.changes()]
     if (source === 'query') await tab.refetch()
     else {
@@ -68,7 +73,7 @@ for (const source of SOURCES) {
       server.endStreams()
       await tab.evaluate(() => listed)
     }
-    expect(server.received('GET')).toHaveLength(2)
+    expect(server.received('GET')).toHaveLength(reads + 1)
     // Closing stores all that is on its way.
     await tab.evaluate(() => outbox.close())
     expect(await readLog(tab)).toEqual(log)
@@ -76,23 +81,27 @@ for (const source of SOURCES) {
   })
 }
 
-test("what one tab's source hears reaches the other tabs", { tag: '@any-store' }, async ({ server, open }) => {
+test('a tab shows what its own source said, and the next starts from the latest', { tag: '@any-store' }, async ({
+  server,
+  open,
+}) => {
   server.put('todos', milk, eggs)
   const [one, two] = await openPair(open)
   server.remove('todos', 'b')
   server.put('todos', tea)
   await two.refetch()
-  await one.shows([tea])
+  await two.outcome(await two.insert(rice))
+  await one.shows([milk, eggs, rice])
 
-  // The first tab's query has not seen that change, so to the query this list is an unchanged one.
-  server.put('todos', milk, eggs)
-  await one.refetch()
-  for (const tab of [one, two]) await tab.shows([milk, eggs])
+  await two.evaluate(() => outbox.close())
+  server.setDown(true)
+  await two.restart()
+  expect(await two.rows()).toEqual([tea, rice])
 })
 
 test("a source's first markReady ends a full list, however many commits it took", async ({ server, open }) => {
   server.put('todos', milk, eggs, rice)
-  const tab = await open()
+  const tab = await open({ source: 'sync' })
   await untilStored(tab, 'Rice')
   await tab.restart(async () => {
     const sync = (params) => {
@@ -176,7 +185,7 @@ test.describe('a list that was requested before a delivery does not undo it', ()
     stale.release()
     await untilStored(follower, 'Marker')
     await leader.flush()
-    for (const tab of [leader, follower]) await expectNoneUndone(tab)
+    await expectNoneUndone(follower)
   })
 
   test("a custom source's first list", async ({ server, open }) => {
@@ -279,32 +288,29 @@ test.describe('an on-demand source', () => {
     return tab
   }
 
-  test('removes only the rows that a subset covers', async ({ server, open }) => {
+  test("replaces one subset's copy, and keeps the others for an outage", async ({ server, open }) => {
     const tab = await openWithAllStored(server, open)
     server.remove('todos', 'b')
     server.remove('todos', 'd')
     await tab.restart()
     await tab.evaluate(() => showList('home'))
-    await tab.shows([all[0], all[2], all[3]])
+    await tab.shows([all[0]])
 
-    server.remove('todos', 'a')
-    await tab.refetch()
-    await tab.shows([all[2], all[3]])
+    await tab.evaluate(() => outbox.close())
+    server.setDown(true)
+    await tab.restart()
+    expect(await tab.evaluate(() => showList('home'))).toEqual(['a'])
+    expect(await tab.evaluate(() => showList('work'))).toEqual(['c', 'd'])
   })
 
-  test('removes nothing for a page of results, or for a subset that is let go', async ({ server, open }) => {
+  test('shows only the rows of the subsets in use, as it would unwrapped', async ({ server, open }) => {
     const tab = await openWithAllStored(server, open)
     await tab.evaluate(() => live.cleanup())
-    const edited = { ...all[0], title: 'Edited' }
-    server.put('todos', edited)
-    await tab.evaluate(() => showFirst(1))
-    await tab.refetch()
-    await tab.shows([edited, ...all.slice(1)])
-
-    server.put('todos', all[0])
+    await tab.shows(all.slice(0, 2))
     await tab.restart()
-    expect(await tab.evaluate(() => showFirst(2))).toEqual(['a', 'b'])
-    await tab.shows(all)
+    expect(await tab.rows()).toEqual([])
+    expect(await tab.evaluate(() => showList('work'))).toEqual(['c', 'd'])
+    await tab.shows(all.slice(2))
   })
 
   test('answers live queries from the Replica with no server, and catches up', async ({ server, open }) => {
@@ -332,7 +338,7 @@ test.describe('an on-demand source', () => {
     const writes = [await tab.insert(row('e', 'home')), await tab.update('a', { done: true }), await tab.delete('b')]
     await Promise.all(writes.map(tab.outcome))
     stale.release()
-    await tab.shows(server.rows())
+    await tab.shows(server.rows().filter(({ list }) => list === 'home'))
   })
 
   test("shows the next user none of the earlier one's subsets", async ({ server, open }) => {
@@ -351,7 +357,10 @@ test.describe('an on-demand source', () => {
   })
 })
 
-test('a source that cannot refetch is restarted when a delivery outran its list', async ({ server, open }) => {
+test('a source that cannot refetch is restarted when its list and a delivery cross, and differ', async ({
+  server,
+  open,
+}) => {
   server.put('todos', { id: 'a', title: 'Milk' })
   const tab = await open({ source: 'manual' })
   await tab.evaluate(() => {
@@ -362,10 +371,50 @@ test('a source that cannot refetch is restarted when a delivery outran its list'
   expect(await tab.outcome(await tab.update('a', { title: 'Tea' }))).toBe('delivered')
   await tab.evaluate(() => {
     firstRun.truncate()
-    firstRun.write({ type: 'insert', value: { id: 'a', title: 'Tea', by: 'ann' } })
+    firstRun.write({ type: 'insert', value: { id: 'a', title: 'TEA', by: 'ann' } })
     firstRun.commit()
   })
   await tab.waitForFunction(() => app.feed !== firstRun)
-  await tab.evaluate(() => app.feed.list([{ id: 'a', title: 'Tea', by: 'ann' }]))
-  await tab.shows([{ id: 'a', title: 'Tea', by: 'ann' }])
+  await tab.evaluate(() => app.feed.list([{ id: 'a', title: 'TEA', by: 'ann' }]))
+  await tab.shows([{ id: 'a', title: 'TEA', by: 'ann' }])
+})
+
+test("a query's utils write to a stored row that it has not listed", async ({ server, open }) => {
+  server.put('todos', milk, eggs)
+  const tab = await open()
+  await untilStored(tab, 'Eggs')
+  server.setDown(true)
+  await tab.restart()
+  await tab.evaluate(() =>
+    Promise.all([todos.utils.writeUpdate({ id: 'a', done: true }), todos.utils.writeDelete('b')]),
+  )
+  await tab.shows([{ ...milk, done: true }])
+})
+
+test('a change by another device shows after a refetch that the Outbox did not see begin', async ({ server, open }) => {
+  server.put('todos', milk)
+  const tab = await open()
+  await tab.outcome(await tab.update('a', { title: 'Mine' }))
+  server.put('todos', tea)
+  await tab.evaluate(() => app.queryClient.invalidateQueries())
+  await tab.shows([tea])
+})
+
+test('a hidden tab puts its refetch off until it is seen', ONE_VERSION, async ({ server, open }) => {
+  server.put('todos', milk)
+  const [seen, hidden] = await openPair(open)
+  const setHidden = (is) =>
+    hidden.evaluate((value) => {
+      Object.defineProperty(document, 'hidden', { value, configurable: true })
+      document.dispatchEvent(new Event('visibilitychange'))
+    }, is)
+  await setHidden(true)
+  server.intercept('PATCH', (_, apply) => apply().then(() => ({ status: 204 })))
+  server.put('todos', eggs)
+  await seen.outcome(await seen.update('a', { title: 'Tea' }))
+  await seen.shows([tea, eggs])
+  await hidden.shows([tea])
+  expect(server.received('GET')).toHaveLength(3)
+  await setHidden(false)
+  await hidden.shows([tea, eggs])
 })

@@ -1,5 +1,5 @@
 import { expect, ONE_VERSION, openPair, test } from './harness/fixtures.js'
-import { compact, readLog, untilStored } from './harness/log.js'
+import { compact, readParts, untilStored } from './harness/log.js'
 import { eggs, milk, rice, serveIncrementally } from './harness/rows.js'
 
 const source = 'incremental'
@@ -17,7 +17,7 @@ test('an incremental source resumes from the cursor that was stored with its row
   server.put('todos', stamped(rice, 3))
   await tab.evaluate(() => todos.utils.pull())
   await untilStored(tab, 'Rice')
-  const withCursor = (await readLog(tab)).filter(({ text }) => text.includes('{"after":3}'))
+  const withCursor = (await readParts(tab)).filter(({ text }) => text.includes('{"after":3}'))
   expect(withCursor).toMatchObject([{ text: expect.stringContaining('Rice') }])
 
   await tab.goto('about:blank')
@@ -63,7 +63,7 @@ test("a slow tab's older page does not hide a change behind the cursor", ONE_VER
   await late.arrived
   server.put('todos', { id: 'a', title: 'Coffee', _u: 4 })
   await quick.evaluate(() => todos.utils.pull())
-  await slow.shows(server.rows())
+  await untilStored(quick, 'Coffee')
   late.release()
   await pulled
   await untilStored(slow, 'Tea')

@@ -1,7 +1,7 @@
 // Every release must open the stores in test/fixtures. They are never made again.
 import { readFileSync } from 'node:fs'
-import { expect, ONE_VERSION, test } from './harness/fixtures.js'
-import { kindsIn } from './harness/format.js'
+import { eventually, expect, ONE_VERSION, test } from './harness/fixtures.js'
+import { kindsIn, unpack } from './harness/format.js'
 import { fillStore } from './harness/full-store.js'
 import { pending, serveIncrementally, summary } from './harness/rows.js'
 
@@ -15,9 +15,11 @@ async function openRestored(open, setup) {
 
 function expectEveryKind(stored, format) {
   const records = stored.flatMap(({ stores }) => stores.find(({ name }) => name === 'log')?.records ?? [])
-  const kinds = new Set(records.flatMap(({ value }) => kindsIn(value, format)))
-  const length = format === 1 ? 18 : 20
-  expect([...kinds].sort((a, b) => a - b)).toEqual(Array.from({ length }, (_, at) => at + 1))
+  const kinds = new Set(records.flatMap((record) => kindsIn(record, format)))
+  const upTo = (length) => Array.from({ length }, (_, at) => at + 1)
+  // Format 2 writes neither 11 nor 18. A snapshot replaces 22 at once, and 23 takes hundreds of subsets.
+  const expected = format === 1 ? upTo(18) : upTo(25).filter((kind) => ![11, 18, 22, 23].includes(kind))
+  expect([...kinds].sort((a, b) => a - b)).toEqual(expected)
 }
 
 test('a new store is laid out as docs/stored-format.md says', ONE_VERSION, async ({ server, open }) => {
@@ -85,6 +87,30 @@ test.describe('a store of format 1', ONE_VERSION, () => {
     ])
     const inserts = server.writes.filter(({ body }) => body.id === 'flown')
     expect(inserts).toMatchObject(inserts.map(() => ({ key: flightId, body: flown })))
+    expect(new Set(server.received('GET').map(({ query }) => query.after))).toEqual(new Set(['6']))
+  })
+
+  test('keeps its rows and cursor through the compaction that rewrites it', async ({ server, open }) => {
+    serveIncrementally(server)
+    server.setDown(true)
+    const setup = { version: 2, source: 'incremental' }
+    const tab = await openRestored(open, setup)
+    const rows = await tab.rows()
+    await tab.evaluate(async () => {
+      const notes = app.collection('notes', { source: 'manual' })
+      const ids = Array.from({ length: 100 }, (_, at) => `note-${at}`)
+      await Promise.all([notes.insert(ids.map((id) => ({ id }))), notes.delete(ids)].map(app.save))
+    })
+    const formats = async () => {
+      const [log] = (await tab.evaluate(() => app.dump())).find(({ name }) => name.includes('ann')).stores
+      return new Set(log.records.map(({ value }) => unpack(value).head[2]))
+    }
+    await tab.evaluate(() => outbox.close())
+    await tab.restart({ ...setup, collections: [] })
+    await tab.evaluate(() => void app.collection('notes', { source: 'manual' }))
+    await eventually(formats).toEqual(new Set([2]))
+    await tab.restart(setup)
+    expect(await tab.rows()).toEqual(rows)
     expect(new Set(server.received('GET').map(({ query }) => query.after))).toEqual(new Set(['6']))
   })
 

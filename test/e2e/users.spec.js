@@ -238,12 +238,15 @@ for (const syncMode of ['eager', 'on-demand']) {
       })
     }
 
-    test('is used while the user stays', async ({ server, context, open }) => {
+    test('shows at once while the user stays, and is read again', async ({ server, context, open }) => {
       await withSessions(server, context)
       const tab = await open(start, syncMode)
-      await tab.evaluate(() => prefetch().then(read))
+      await tab.evaluate(() => prefetch())
+      const again = server.hold('GET /api/todos')
+      await tab.evaluate(() => read())
       await tab.shows([milk])
-      expect(server.requests).toHaveLength(1)
+      again.release()
+      await untilStored(tab, 'Milk')
     })
 
     for (const where of ['this', 'another']) {

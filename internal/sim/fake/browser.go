@@ -24,6 +24,9 @@ type Browser struct {
 	// BeforeTask runs before each task of a Page, and may hang or crash it.
 	BeforeTask func(*Page)
 
+	// PartNames are those that any Page has tried to store.
+	PartNames []string
+
 	pages []*Page
 	locks map[string]*lock
 }

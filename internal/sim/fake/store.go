@@ -46,6 +46,9 @@ func (s store) Read(after uint64) (outbox.Tail, error) {
 }
 
 func (s store) Append(life outbox.Life, after uint64, record outbox.Record) (outbox.Tail, error) {
+	for _, part := range record.Parts {
+		s.page.browser.PartNames = append(s.page.browser.PartNames, part.Name)
+	}
 	return s.page.Intercept(Call{Append, []outbox.Record{record}, func() (outbox.Tail, error) { return s.real().Append(life, after, record) }})
 }
 

@@ -2,6 +2,7 @@ package delivered
 
 import (
 	"slices"
+	"sort"
 
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
@@ -71,11 +72,7 @@ func (t *Table) ToRowAfter(key string, seq uint64) []*Delivery {
 }
 
 func after(list []*Delivery, seq uint64) []*Delivery {
-	start := len(list)
-	for start > 0 && list[start-1].Seq > seq {
-		start--
-	}
-	return list[start:]
+	return list[sort.Search(len(list), func(i int) bool { return list[i].Seq > seq }):]
 }
 
 // Len is how many deliveries it has.

@@ -38,12 +38,16 @@ func (o *Original) Predates(seq uint64) bool { return seq > max(o.SeenAt, o.Move
 
 // MoveOn takes in a delivery, unless it has done so.
 func (o *Original) MoveOn(d Delivery, values model.Values) (moved bool) {
-	if !o.Predates(d.Seq) || o.Row == nil && !d.Whole {
+	under := o.Row
+	if under == nil {
+		under = d.Original
+	}
+	if !o.Predates(d.Seq) || under == nil && !d.Whole {
 		return false
 	}
 	layers := d.Layers
 	if !d.Whole {
-		layers = slices.Concat([]wire.Value{o.Row}, layers)
+		layers = slices.Concat([]wire.Value{under}, layers)
 	}
 	o.Row, o.MovedAt = values.Merge(layers), d.Seq
 	return true
@@ -62,6 +66,8 @@ type Delivery struct {
 	Seq    uint64
 	Layers []wire.Value
 	Whole  bool // the layers make a row by themselves
+	// Original is the delivered edit's own, for a later one that was to share it. The leader's source may not have the row.
+	Original wire.Value
 }
 
 // RecentDeliveries serves the edits that were made before a delivery, and stored after it.

@@ -106,7 +106,7 @@ func (l *Ledger) moveOriginalsOn(f *Flight, reply model.StoredRow, seq uint64) {
 		if write.Op == fold.Delete || f.Op() == fold.Delete {
 			continue
 		}
-		d := entry.Delivery{Seq: seq, Layers: []wire.Value{write.Value}, Whole: write.Op == fold.Insert}
+		d := entry.Delivery{Seq: seq, Layers: []wire.Value{write.Value}, Whole: write.Op == fold.Insert, Original: head.Edited.Row}
 		for _, member := range f.Members[1:] {
 			d.Layers = append(d.Layers, member.Writes[0].Value)
 		}

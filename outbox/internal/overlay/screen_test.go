@@ -9,10 +9,12 @@ import (
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
 	"github.com/wasm-outbox/wasm-outbox/internal/sim/fake"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/delivered"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/overlay"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/replica"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/source"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/timer"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/waiters"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
@@ -23,21 +25,26 @@ const todos = "todos"
 // A page joins a Screen to its three layers, and keeps what it has published.
 type page struct {
 	*overlay.Screen
-	shown map[string]replica.ShownRow
+	view  *source.View
+	shown map[string]source.ShownRow
 }
 
 func newPage() *page {
 	l, n := ledger.New(fake.Values{}, 1), 0
 	s := &overlay.Screen{Ledger: l, Values: fake.Values{}}
-	s.Replica = &replica.Replica{Ledger: l, Values: s.Values, Timers: &timer.Timers{Clock: &fake.Clock{}}, Version: 1, Changed: s.RedrawRow}
+	deliveries := &delivered.Tables{}
+	sources := &source.Sources{
+		Ledger: l, Replica: &replica.Replica{Ledger: l, Deliveries: deliveries}, Deliveries: deliveries,
+		Values: s.Values, Fields: fake.Values{}, Timers: &timer.Timers{Clock: &fake.Clock{}}, Changed: s.ConfirmedChanged,
+	}
 	s.Waiters = waiters.New(l, func() wire.ID {
 		n++
 		return wire.ID{byte(n >> 8), byte(n)}
 	}, s.Touch)
-	s.Replica.Attach(todos)
-	s.Replica.KeepSources()
-	s.Attach(todos)
-	return &page{s, map[string]replica.ShownRow{}}
+	view := sources.Attach(source.Source{Collection: todos})
+	s.Attach(view)
+	sources.Keep(source.Situation{InStep: true, MayRun: true, CutOff: true})
+	return &page{s, view, map[string]source.ShownRow{}}
 }
 
 func (p *page) apply(op ledger.Operation, onScreen bool) {
@@ -47,7 +54,7 @@ func (p *page) apply(op ledger.Operation, onScreen bool) {
 }
 
 func (p *page) confirm(key string, row fake.Row) {
-	p.Replica.TakeReport(replica.Report{Collection: todos, Changes: []replica.SourceChange{{StoredRow: model.StoredRow{Key: key, Row: row}}}})
+	p.view.Ingest(source.Report{Kind: source.Pushed, Changes: []model.StoredRow{{Key: key, Row: row}}})
 }
 
 // publish reports whether the collection became ready.
@@ -63,7 +70,7 @@ func (p *page) publish(turn *overlay.Turn) (ready bool) {
 
 // workOut lays a row's writes over it one by one, with none of the Screen's short cuts.
 func (p *page) workOut(key string) (row fake.Row, pending bool) {
-	row = fake.RowOf(p.Replica.Row(model.RowID{Collection: todos, Key: key}))
+	row = fake.RowOf(p.view.Row(key))
 	entries := p.Ledger.SortedWhere(func(e *ledger.Entry) bool { return e.Queued })
 	p.Waiters.EachUnsaved(func(e *ledger.Entry) { entries = append(entries, e) })
 	for _, e := range entries {

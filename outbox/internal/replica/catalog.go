@@ -31,7 +31,7 @@ func (id *ID) code(c *wire.Codec) {
 
 type partName struct {
 	name    string
-	rows    int
+	size    int
 	archive bool
 }
 
@@ -39,7 +39,7 @@ func codePartNames(c *wire.Codec, parts *[]partName) {
 	for i := range wire.Sized(c, parts) {
 		p := &(*parts)[i]
 		c.String(&p.name)
-		c.Int(&p.rows)
+		c.Int(&p.size)
 		c.Flags(&p.archive)
 	}
 }
@@ -156,6 +156,7 @@ func (op *save) applyTo(r *Replica, h *wire.Header) {
 	}
 	l.asOf, l.parts = op.asOf, slices.Concat(l.parts, op.parts)
 	c.use(l)
+	r.saves++
 	if copies := c.of(op.Collection); len(copies) > copyLimit {
 		c.drop(func(old *listing) bool { return old == copies[0] })
 	}

@@ -51,16 +51,16 @@ func (c *Copy) IsLoading() bool {
 	return c.loading
 }
 
-// Rows returns a loaded copy with every later delivery laid over it. If none is found, it returns only those deliveries.
-func (c *Copy) Rows() (rows []*Row, found bool) {
+// Rows returns a loaded copy with every later delivery that a query shows laid over it. If none is found, it returns only those deliveries.
+func (c *Copy) Rows(query string) (rows []*Row, found bool) {
 	r, stored, asOf := c.replica, &Rows{}, uint64(0)
 	if l := c.listing(); l != nil && l.format1 != nil {
 		stored, asOf, found = &l.format1.rows, l.asOf, true
 	} else if l != nil {
 		stored, asOf, found = &c.stored, c.storedAsOf, true
 	}
-	changed := stored.withDeliveries(r.Deliveries.Of(c.Collection).After(asOf), c.Query, r.Values)
-	rows = make([]*Row, 0, stored.live+len(changed.List))
+	changed := stored.withDeliveries(r.Deliveries.Of(c.Collection).After(asOf), query, r.Values)
+	rows = make([]*Row, 0, len(stored.List)+len(changed.List))
 	for _, row := range stored.List {
 		if !row.IsEmpty() && changed.Get(row.Key) == nil {
 			rows = append(rows, row)
@@ -130,7 +130,7 @@ func (r *Replica) NextRead(forSaving bool) *Read {
 			if rows >= loadSlice {
 				return read
 			}
-			rows += p.rows + 1
+			rows += p.size + 1
 			read.Names, read.copies, read.parts = append(read.Names, p.name), append(read.copies, c), append(read.parts, p)
 		}
 	}

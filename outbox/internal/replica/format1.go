@@ -61,9 +61,9 @@ func (r *Replica) ForgetFormat1Cursors() {
 // convertFormat1 has each such copy saved, and reports whether there was one.
 func (r *Replica) convertFormat1() (found bool) {
 	for _, l := range r.catalog.listings {
-		if l.format1 != nil && !l.format1.converted && r.Has(l.ID) {
+		if l.format1 != nil && !l.format1.converted && r.canUse(l) {
 			c := r.Open(l.ID)
-			rows, _ := c.Rows()
+			rows, _ := c.Rows("")
 			c.take(draft{rows: rows, whole: true, asOf: r.Deliveries.Of(l.Collection).Last})
 			r.attend(c)
 			l.format1.converted, found = true, true

@@ -24,19 +24,24 @@ type Replica struct {
 	copies  []*Copy // those with something to load or to save
 	drafts  draftQueue
 	chores  []wire.Operation // for the next commit, from the Replica itself
-	named   int              // how many Parts this tab has named
+	// inSnapshot is how many deliveries the latest snapshot holds, and saves counts those since that was last looked at.
+	inSnapshot, saves int
+	named             int // how many Parts this tab has named
 }
 
 // mayStore is false in a tab that an upgrade has left behind, and in one that is yet to make it.
 func (r *Replica) mayStore() bool { return !r.InMemory && r.Version == r.Ledger.Version }
 
-// usable returns a copy's entry, if this tab can bring that copy up to date.
+// usable returns a copy's listing, if this tab can bring that copy up to date.
 func (r *Replica) usable(id ID) *listing {
-	l := r.catalog.find(id)
-	if l == nil || r.InMemory || l.version != r.Version || l.asOf < r.Deliveries.Of(id.Collection).Horizon {
-		return nil
+	if l := r.catalog.find(id); l != nil && r.canUse(l) {
+		return l
 	}
-	return l
+	return nil
+}
+
+func (r *Replica) canUse(l *listing) bool {
+	return !r.InMemory && l.version == r.Version && l.asOf >= r.Deliveries.Of(l.Collection).Horizon
 }
 
 // Has tells whether a copy is stored.
@@ -45,7 +50,7 @@ func (r *Replica) Has(id ID) bool { return r.usable(id) != nil }
 // Family returns the stored copies that may hold rows of a query.
 func (r *Replica) Family(collection, query string) (ids []ID) {
 	for _, l := range r.catalog.listings {
-		if l.Collection == collection && model.ShowsIn(l.Query, query) && r.Has(l.ID) {
+		if l.Collection == collection && model.ShowsIn(l.Query, query) && r.canUse(l) {
 			ids = append(ids, l.ID)
 		}
 	}
@@ -65,7 +70,7 @@ func (r *Replica) Size() (rows int) {
 
 // Rewind comes before the log is read anew.
 func (r *Replica) Rewind() {
-	r.catalog.listings = nil
+	r.catalog.listings, r.inSnapshot = nil, 0
 	r.Deliveries.Clear()
 }
 

@@ -19,6 +19,14 @@ type Row struct {
 // IsEmpty tells whether the Row only says that there is none.
 func (r *Row) IsEmpty() bool { return r.Row == nil && len(r.Delivered) == 0 }
 
+// weight is how many values the Row holds.
+func (r *Row) weight() int {
+	if r.Row == nil {
+		return len(r.Delivered)
+	}
+	return 1 + len(r.Delivered)
+}
+
 // Gone returns an empty Row.
 func Gone(key string) *Row { return &Row{StoredRow: model.StoredRow{Key: key}} }
 
@@ -35,9 +43,9 @@ func (r *Row) Cursor() (name string, isCursor bool) { return strings.CutPrefix(r
 
 // Rows is a set of Rows that is walked in the same order each time. The zero value is ready to use.
 type Rows struct {
-	List  []*Row
-	index map[string]int
-	live  int // how many are not empty
+	List   []*Row
+	index  map[string]int
+	weight int
 }
 
 // Get returns nil for an unknown key.
@@ -57,14 +65,10 @@ func (s *Rows) getOrGone(key string) *Row {
 }
 
 func (s *Rows) Put(row *Row) {
-	if !row.IsEmpty() {
-		s.live++
-	}
+	s.weight += row.weight()
 	at, known := s.index[row.Key]
 	if known {
-		if !s.List[at].IsEmpty() {
-			s.live--
-		}
+		s.weight -= s.List[at].weight()
 		s.List[at] = row
 		return
 	}
@@ -93,6 +97,15 @@ type part struct {
 	asOf       uint64 // with this part, the copy has each delivery up to here
 	rows       []*Row
 	deliveries []*delivered.Delivery
+}
+
+// size is what the part costs to read, in values.
+func (p *part) size() int {
+	size := len(p.deliveries)
+	for _, row := range p.rows {
+		size += max(row.weight(), 1)
+	}
+	return size
 }
 
 func (p *part) code(c *wire.Codec) {

@@ -125,7 +125,7 @@ func (r *Replica) Take() (ops []wire.Operation, parts []wire.Part) {
 		}
 		for first := 0; first == 0 || first < len(rows); first += wire.PageSize {
 			p := part{asOf: op.asOf, rows: rows[first:min(len(rows), first+wire.PageSize)]}
-			op.parts = append(op.parts, partName{name: r.newName(), rows: len(p.rows)})
+			op.parts = append(op.parts, partName{name: r.newName(), size: p.size()})
 			parts = append(parts, wire.PackPart(op.parts[len(op.parts)-1].name, p.code))
 		}
 		ops = append(ops, op)
@@ -163,11 +163,15 @@ func (c *Copy) nextSave() (*save, []*Row) {
 }
 
 func (c *Copy) isBloated() bool {
-	written := len(c.pending.List)
+	written, live := 0, c.stored.weight
 	for _, p := range c.parts {
-		written += p.rows
+		written += p.size
 	}
-	return written > 2*max(c.stored.live, c.pending.live) || len(c.parts) >= max(leastParts, c.stored.live/rowsPerPart)
+	for _, row := range c.pending.List {
+		written += max(row.weight(), 1)
+		live += row.weight() - c.stored.getOrGone(row.Key).weight()
+	}
+	return written > 2*live || len(c.parts) >= max(leastParts, live/rowsPerPart)
 }
 
 // wanted returns stored with pending on top.

@@ -10,7 +10,7 @@ import (
 func (r *Replica) includedThrough(table *delivered.Table) uint64 {
 	through, found := table.Last, false
 	for _, l := range r.catalog.listings {
-		if l.Collection == table.Collection && r.Has(l.ID) {
+		if l.Collection == table.Collection && r.canUse(l) {
 			through, found = min(through, l.asOf), true
 		}
 	}
@@ -29,6 +29,20 @@ func (r *Replica) Trim() {
 			table.Forget(r.includedThrough(table))
 		}
 	}
+}
+
+// TakeFreed returns how many of the snapshot's deliveries have gone into the copies since its last call.
+func (r *Replica) TakeFreed() int {
+	if r.saves == 0 || r.inSnapshot == 0 {
+		return 0
+	}
+	needed := 0
+	for _, table := range r.Deliveries.All {
+		needed += len(table.After(r.includedThrough(table)))
+	}
+	freed := max(r.inSnapshot-needed, 0)
+	r.saves, r.inSnapshot = 0, r.inSnapshot-freed
+	return freed
 }
 
 // PrepareSnapshot returns a commit that should come before a snapshot, if there is one.
@@ -50,7 +64,7 @@ func (r *Replica) PrepareSnapshot() (ops []wire.Operation, parts []wire.Part) {
 				size++
 			}
 			p := part{asOf: lacking[size-1].Seq, deliveries: lacking[:size]}
-			op.parts = append(op.parts, partName{name: r.newName(), rows: size, archive: true})
+			op.parts = append(op.parts, partName{name: r.newName(), size: size, archive: true})
 			parts = append(parts, wire.PackPart(op.parts[len(op.parts)-1].name, p.code))
 			lacking = lacking[size:]
 		}
@@ -85,6 +99,7 @@ func (op *restoreHorizon) applyTo(r *Replica, _ *wire.Header) {
 
 // Snapshot returns a page for each collection: its copies, and the deliveries that some of them lack.
 func (r *Replica) Snapshot() (ops []wire.Operation) {
+	r.inSnapshot = 0
 	for _, l := range r.catalog.listings {
 		r.Deliveries.Of(l.Collection)
 	}
@@ -96,6 +111,7 @@ func (r *Replica) Snapshot() (ops []wire.Operation) {
 				op.copies = append(op.copies, *l)
 			}
 		}
+		r.inSnapshot += len(op.deliveries)
 		if len(op.copies)+len(op.deliveries) > 0 {
 			ops = append(ops, op)
 		}
@@ -128,6 +144,7 @@ func (op *restoreCopies) applyTo(r *Replica, h *wire.Header) {
 	for i := range op.copies {
 		r.catalog.use(&op.copies[i])
 	}
+	r.inSnapshot += len(op.deliveries)
 	if h.Version == r.Version && !r.InMemory {
 		r.Deliveries.Of(op.collection).Restore(op.horizon, op.deliveries)
 	}

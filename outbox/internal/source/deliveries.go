@@ -48,11 +48,11 @@ func (v *View) deliver(d *delivered.Delivery) {
 		return
 	}
 	r := v.rowOf(d.Key)
-	if r.IsEmpty() && d.Op == fold.Update && v.OnDemand {
+	if r.base() == nil && !hasDeliveries(r) && d.Op == fold.Update && v.OnDemand {
 		v.owe(d.Seq) // it may have moved into a subset
 	}
 	rest := v.afterPushes(r, d)
-	if len(rest) == 0 || r.IsEmpty() && d.Op != fold.Insert {
+	if len(rest) == 0 {
 		return
 	}
 	v.setDeliveries(r, r.Delivered.With(rest[0], v.Values).After(0, r.Version))
@@ -187,7 +187,7 @@ func (v *View) compareCrossed() {
 func (v *View) retireAged() {
 	if !v.Lists {
 		v.retireAgreeing(slices.DeleteFunc(slices.Clone(v.layered.rows), func(r *row) bool {
-			return !hasDeliveries(r) || r.Delivered.Top().Seq > v.agedTo || r.base() == nil && r.Delivered.Top().Op != fold.Delete
+			return !hasDeliveries(r) || r.Delivered.Top().Seq > v.agedTo
 		}))
 	}
 	v.agedTo = v.seen

@@ -56,7 +56,7 @@ func (v *View) loadAll() bool {
 		return false
 	}
 	var rows []*replica.Row
-	rows, v.stored = v.loading.Rows()
+	rows, v.stored = v.loading.Rows(v.Query)
 	v.loading = nil
 	if !v.stored && !v.distrusted && len(v.order) > 0 {
 		v.keepRowsInMemory()

@@ -99,7 +99,7 @@ func (v *View) fill(h *hold) bool {
 		return false
 	}
 	for _, c := range h.loading {
-		rows, found := c.Rows()
+		rows, found := c.Rows(v.Query)
 		h.found = h.found || found
 		for _, stored := range rows {
 			if _, isCursor := stored.Cursor(); !isCursor {

@@ -59,6 +59,11 @@ func (v *View) isWritten(key string) bool {
 	return v.Ledger.IsWritten(model.RowID{Collection: v.Collection, Key: key})
 }
 
+// isOurs tells whether this device has written to a row under that very key. To hide it would hide the write.
+func (v *View) isOurs(key string) bool {
+	return v.isWritten(key) || len(v.table.ToRowAfter(key, 0)) > 0
+}
+
 // dropAliasedPlaceholders follows a search that has found a row's key in the source.
 func (v *View) dropAliasedPlaceholders() {
 	v.placeholders.keep(func(r *row) bool {
@@ -112,8 +117,7 @@ func (v *View) keepCandidates(inserts []insert) {
 	}
 	v.twins.adopted = nil
 	v.added.keep(func(r *row) bool {
-		stays := r.base() != nil && r.addedAt.isAfter(firstSeal) && !model.IsTemp(r.Key) &&
-			(len(inserts) == 0 || len(v.table.ToRowAfter(r.Key, 0)) == 0)
+		stays := r.base() != nil && r.addedAt.isAfter(firstSeal) && (len(inserts) == 0 || !v.isOurs(r.Key))
 		if !stays {
 			v.twins.changes++
 		}

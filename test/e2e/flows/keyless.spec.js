@@ -1,7 +1,7 @@
 // Inserts with temp ids whose replies do not simply hold the row.
 import { eventually, expect, ONE_VERSION, openPair, test } from '../harness/fixtures.js'
 import { compact } from '../harness/log.js'
-import { ANY_STORE, bodies, crash, entriesReach, LISTS, lines, linkTodosToLists, refused, retry } from './support.js'
+import { bodies, crash, entriesReach, LISTS, lines, linkTodosToLists, refused, retry } from './support.js'
 
 test.beforeEach(({ server }) => {
   linkTodosToLists(server)
@@ -132,7 +132,7 @@ for (const [name, arrange] of Object.entries(UNRECOGNISED)) {
   })
 }
 
-test('later writes wait out an outage, a compaction and a crash of the leader', ANY_STORE, async ({ server, open }) => {
+test('later writes wait out an outage, a compaction and a crash of the leader', async ({ server, open }) => {
   answerLists(server, NO_CONTENT)
   const [leader, follower] = await openPair(open, LISTS)
   const endOutage = server.refuse('GET /api/lists', { status: 503, times: Number.POSITIVE_INFINITY })

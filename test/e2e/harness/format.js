@@ -39,16 +39,22 @@ const json = (record) => JSON.parse(string(record) || 'null')
 const value = ifNotZero((record) => record.values--)
 const [time, tick, flags, blocked, id, optional] = [uint, uint, uint, uint, bytes(16), ifNotZero]
 
-const write = all(json, json, uint, flags, value)
+const INSERT = 1
+const write = (record) => all(json, json, uint, flags, value)(record)[2] === INSERT && since2(string)(record)
 const draft = all(list(write), json, value, string, flags, value, list(bytes(8)), uint, since2(uint))
 const entry = all(id, time, draft, value)
 const failure = optional(string, string, optional(string, string, uint, value))
 const row = all(json, value, string, flags)
 const confirmed = all(row, tick, ifNotZero(time, flags))
 const cursors = list(string, value)
-const flight = all(id, id, flags, time, optional(value), since2(time, list(uint)))
+const flight = all(id, id, flags, time, optional(value), since2(uint, time, list(uint)))
 const targets = (record) => (record.format > 1 ? list(id) : id)(record)
-const result = (record) => all(id, uint, failure, row)(record)[1] && since2(flags, time, list(uint))(record)
+const result = (record) =>
+  (all(id, uint, failure, row)(record)[1] ? since2(flags, time, list(uint)) : since2(string))(record)
+const deliveries = list(json, uint, uint, uint, value, string, string, string, flags)
+const copy = all(json, string, string)
+const partNames = list(string, uint, flags)
+const part = all(uint, list(string, value, string, flags, deliveries), deliveries)
 
 const OPERATIONS = {
   1: list(entry),
@@ -71,6 +77,11 @@ const OPERATIONS = {
   18: all(json, list(confirmed), confirmed, cursors, flags),
   19: all(json, list(json)),
   20: all(json, json, value),
+  21: all(copy, uint, string, partNames),
+  22: all(json, uint, uint, partNames),
+  23: copy,
+  24: all(json, uint),
+  25: all(json, uint, deliveries, list(copy, uint, uint, partNames)),
 }
 
 function operation(record) {
@@ -79,15 +90,17 @@ function operation(record) {
   return kind
 }
 
-/** The kinds of operation in a spelled record of a format. Throws unless the layouts account for all of it. */
-export function kindsIn(spelling, format) {
+/** The kinds of operation in a spelled record of a format; a Part has none. Throws unless the layouts account for all of it. */
+export function kindsIn({ key, value: spelling }, format) {
   const record = unpack(spelling)
   if (!record) return []
   assert.equal(bytes(2)(record).toString(), 'WO')
   record.format = uint(record)
   assert.equal(record.format, format)
-  all(id, uint, uint, uint, uint, time, flags, uint)(record)
-  const kinds = list(operation)(record).flat()
+  const isPart = typeof key === 'string'
+  const start = isPart ? part : all(id, uint, uint, uint, uint, time, flags, uint)
+  start(record)
+  const kinds = isPart ? [] : list(operation)(record).flat()
   assert.deepEqual([record.head.length, record.values], [0, 0])
   return kinds
 }

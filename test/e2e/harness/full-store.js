@@ -21,7 +21,7 @@ async function makeBob(server, tab) {
   await tab.evaluate(async () => {
     const [database] = (await app.dump()).filter(({ name }) => name.includes('bob'))
     const [log] = database.stores
-    const at = log.records.at(-1).key + 1
+    const at = log.records.findLast(({ key }) => typeof key === 'number').key + 1
     log.records.push({ key: at, value: await app.spell({ at }) })
     await app.restore([database])
   })

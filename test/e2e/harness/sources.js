@@ -39,7 +39,7 @@ function sync(id, options) {
       }
       stream.onerror = () => {
         stream.close()
-        fail(new Error(`The stream of ${id} broke`))
+        fail(new app.pkg.OutboxUnreachable(`The stream of ${id} broke`))
         timer = setTimeout(connect, 250)
       }
     }
