@@ -66,6 +66,36 @@ func TestSimulationNotices(t *testing.T) {
 			"o.Outcome = model.OutcomeOvertook", "o.Outcome = model.OutcomeRefused",
 			"nothing is refused",
 		},
+		{
+			"a list that retires a later delivery", "delivered/stack.go",
+			"d.Seq <= position ||", "position > 0 ||",
+			"no flicker|delivered writes show",
+		},
+		{
+			"a delivery that no list retires", "source/ingest.go",
+			"asOf := max(report.AsOf, v.readTo)", "asOf := uint64(0)",
+			"wrapping changes no read|screens end as the server",
+		},
+		{
+			"a reply that hides what was pushed before it", "source/deliveries.go",
+			"rest = rest.Absorb(&p.Push, v.Fields)", "",
+			"screens end as the server",
+		},
+		{
+			"a stored copy that lacks later deliveries", "replica/copy.go",
+			"Of(c.Collection).After(asOf)", "Of(c.Collection).After(asOf)[:0]",
+			"no flicker|delivered writes show",
+		},
+		{
+			"a sleeper that does not notice what it missed", "source/deliveries.go",
+			"v.seen < v.table.Horizon", "false",
+			"no flicker|delivered writes show",
+		},
+		{
+			"a twin that shows", "source/twins.go",
+			"twin.isTwin = true", "",
+			"one row",
+		},
 	} {
 		t.Run(sabotage.name, func(t *testing.T) {
 			overlay := overlayWith(t, sabotage.file, sabotage.sound, sabotage.broken)
