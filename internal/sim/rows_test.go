@@ -23,12 +23,15 @@ func (t *tab) screen() table {
 // mark is the field that only this write sets.
 func (x *write) mark() string { return "w" + strconv.Itoa(x.number) }
 
-func (a *account) writesByRow() map[outbox.RowID][]*write {
-	rows := map[outbox.RowID][]*write{}
+// writesTo returns the writes to a row, under either of its keys.
+func (a *account) writesTo(id outbox.RowID) (writes []*write) {
+	temp, server := tempID(id), serverID(id)
 	for _, x := range a.writes {
-		rows[serverID(x.row)] = append(rows[serverID(x.row)], x)
+		if x.row == temp || x.row == server {
+			writes = append(writes, x)
+		}
 	}
-	return rows
+	return writes
 }
 
 // mayLackRow tells whether a store that failed may have cost a row's stored copy, and no source has made up for that yet.
@@ -39,7 +42,7 @@ func (t *tab) mayLackRow(id outbox.RowID) bool {
 
 // checkSourceRows wants each row as its source has it, unless a write is yet to be sent or was delivered after it asked.
 func (t *tab) checkSourceRows() {
-	writes, screen := t.account.writesByRow(), t.screen()
+	screen := t.screen()
 	for _, collection := range collections {
 		s := t.sources[collection]
 		if s == nil {
@@ -51,7 +54,7 @@ func (t *tab) checkSourceRows() {
 			isOnTop := func(x *write) bool {
 				return x.state == unsaved || x.state == queued || x.state == delivered && x.goneAt > askedAt
 			}
-			if !answered || slices.ContainsFunc(writes[serverID(id)], isOnTop) {
+			if !answered || slices.ContainsFunc(t.account.writesTo(id), isOnTop) {
 				continue
 			}
 			t.world.seen["rows compared with their source"]++
@@ -65,7 +68,6 @@ func (t *tab) checkSourceRows() {
 // checkDeliveredRows wants each delivery that a tab has read on its screen, whatever lists and pushes have crossed it.
 func (t *tab) checkDeliveredRows() {
 	a := t.account
-	writes := a.writesByRow()
 	for _, x := range a.writes {
 		id := serverID(x.row)
 		if x.state != delivered || x.goneAt > t.commitsRead || x.goneAt < a.wipedAt || x.version != t.Config.Version {
@@ -81,7 +83,7 @@ func (t *tab) checkDeliveredRows() {
 		}
 		_, hasMark := shown[x.mark()]
 		switch {
-		case slices.ContainsFunc(writes[id], replaces):
+		case slices.ContainsFunc(a.writesTo(id), replaces):
 		case x.op == fold.Delete && shown != nil, x.op != fold.Delete && !hasMark && (shown != nil || answered):
 			violated("delivered writes show", "%v shows %v after %v", t, shown, x)
 		default:
@@ -104,7 +106,7 @@ func (t *tab) checkNoFlicker(update outbox.CollectionUpdate) {
 		if t.mayLackRow(id) {
 			continue
 		}
-		writes := a.writesByRow()[serverID(id)]
+		writes := a.writesTo(id)
 		inserts := 0
 		upsets := func(x *write) bool {
 			if x.op == fold.Insert {
@@ -143,7 +145,7 @@ func (t *tab) checkNoTwins() {
 		if !x.isNumbered() || twin == nil || t.Rows[x.row].Row == nil || x.retried || t.world.version > 1 || len(x.mates) != 1 {
 			continue
 		}
-		if twin["text"] == x.value["text"] && len(t.account.writesByRow()[serverID(x.row)]) == 1 {
+		if twin["text"] == x.value["text"] && len(t.account.writesTo(x.row)) == 1 {
 			violated("one row", "%v shows %v twice", t, x)
 		}
 	}

@@ -161,7 +161,9 @@ func (s *source) tell(report outbox.Report, cursor int) {
 		s.cursor = cursor
 		report.Cursors = []outbox.Cursor{{Key: cursorKey, Value: fake.Row{cursorKey: strconv.Itoa(cursor)}}}
 	}
-	s.tab.world.log("%v hears %+v", s.tab, report)
+	if w := s.tab.world; w.trace != nil {
+		w.log("%v hears %+v", s.tab, report)
+	}
 	s.tab.Ingest(report)
 }
 

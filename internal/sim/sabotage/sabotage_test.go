@@ -103,7 +103,7 @@ func TestSimulationNotices(t *testing.T) {
 			if sabotage.invariants == "nothing is refused" {
 				test = "^TestRelatedWrites"
 			}
-			output, err := exec.Command("go", "test", "-overlay", overlay, "-vet=off", "..", "-run", test, "-seeds=20000", "-failures=5").CombinedOutput()
+			output, err := exec.Command("go", "test", "-overlay", overlay, "-vet=off", "..", "-run", test, "-seeds=20000", "-failures=3").CombinedOutput()
 			verdict := regexp.MustCompile(`seed \d+: (` + sabotage.invariants + `): .*`).Find(output)
 			if err == nil || verdict == nil {
 				t.Fatalf("want a seed that breaks %q, got:\n%s", sabotage.invariants, output)

@@ -59,8 +59,8 @@ func (v *View) deliver(d *delivered.Delivery) {
 	if r.readAt.isAfter(d.SealedAt) || v.listedAt.isAfter(d.SealedAt) {
 		v.crossed.add(r)
 	}
-	if txids := v.news.Txids; d.Txid != "" && v.run.state == running && (txids == nil || txids[len(txids)-1] != d.Txid) {
-		v.news.Txids = append(txids, d.Txid)
+	if d.Txid != "" && v.run.state == running && !slices.Contains(v.news.Txids, d.Txid) {
+		v.news.Txids = append(v.news.Txids, d.Txid)
 	}
 }
 

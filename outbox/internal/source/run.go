@@ -52,7 +52,7 @@ func (v *View) start() {
 	v.run.state, v.news.Start = running, true
 	for _, row := range v.cursors.List {
 		if name, _ := row.Cursor(); !row.IsEmpty() {
-			v.news.Cursors = append(v.news.Cursors, Cursor{name, row.StoredRow.Row})
+			v.news.Cursors = append(v.news.Cursors, Cursor{name, row.Row})
 		}
 	}
 	for i := 0; v.news.Cursors != nil && i < len(v.order); i++ {

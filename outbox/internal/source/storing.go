@@ -88,7 +88,7 @@ func (v *View) adopt(stored *replica.Row) *row {
 	if r == nil {
 		r = v.addRow(stored)
 	}
-	if !r.fromSource && (stored.StoredRow.Row != nil || r.base() == nil) {
+	if !r.fromSource && (stored.Row != nil || r.base() == nil) {
 		v.set(r, stored)
 		v.twins.adopted = append(v.twins.adopted, r)
 	}
