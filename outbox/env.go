@@ -2,8 +2,7 @@ package outbox
 
 import (
 	"time"
-
-	"github.com/google/uuid"
+	"uuid"
 )
 
 // Config is what the app chooses.
@@ -18,6 +17,8 @@ type Config struct {
 	MaxAttempts int
 	// Offline is the state at the start; see [Tab.SetOnline].
 	Offline bool
+	// Hidden is the state at the start; see [Tab.SetHidden].
+	Hidden bool
 	// DoubtOffline calls [Env.Probe] now and then while offline.
 	DoubtOffline bool
 	// Guest says that nobody is signed in. Once the name has had a user, a guest's rows are not stored.
@@ -32,6 +33,8 @@ type Config struct {
 type Env struct {
 	Store  Store
 	Values Values
+	// Fields, if set, lets a delivered write give way to a source field by field, and not as a whole.
+	Fields Fields
 	// Publish gets each Update, one at a time. It may call the Tab, and must not block.
 	Publish func(Update)
 	// Lock and Doorbell may be nil where a store has only one Tab.
@@ -45,6 +48,8 @@ type Env struct {
 	Probe func(reached func())
 	// Clock defaults to the system's.
 	Clock Clock
+	// Uptime must never go back. It defaults to the system's, unless Clock is set.
+	Uptime func() time.Duration
 	// NewID defaults to random UUIDs. It is the only source of chance.
 	NewID func() ID
 	// Go runs work, which blocks on the Store, and then done. Default: on a goroutine.
@@ -56,6 +61,11 @@ type SystemClock struct{}
 
 // Now returns the wall time.
 func (SystemClock) Now() time.Time { return time.Now() }
+
+var started = time.Now()
+
+// Uptime returns how long the program has run.
+func (SystemClock) Uptime() time.Duration { return time.Since(started) }
 
 // After calls back on another goroutine.
 func (SystemClock) After(delay time.Duration, call func()) func() {
@@ -73,6 +83,9 @@ func (c Config) withDefaults() Config {
 }
 
 func (e Env) withDefaults() Env {
+	if e.Fields == nil {
+		e.Fields = wholeRows{}
+	}
 	if e.Lock == nil {
 		e.Lock = alone{}
 	}
@@ -80,10 +93,10 @@ func (e Env) withDefaults() Env {
 		e.Doorbell = alone{}
 	}
 	if e.Clock == nil {
-		e.Clock = SystemClock{}
+		e.Clock, e.Uptime = SystemClock{}, SystemClock{}.Uptime
 	}
 	if e.NewID == nil {
-		e.NewID = uuid.New
+		e.NewID = uuid.NewV4
 	}
 	if e.Go == nil {
 		e.Go = func(work, done func()) { go func() { work(); done() }() }

@@ -3,6 +3,7 @@ package outbox
 import (
 	"errors"
 
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/replica"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wipe"
 )
 
@@ -28,23 +29,31 @@ func (t *Tab) followSignOut() {
 
 func (t *Tab) forgetRows() {
 	t.publisher.out.Wiped = true
-	t.replica.StopSources()
-	t.replica.DropUnstored()
-	t.replica.EndRebuild(t.replica.StartRebuild(), t.journal.Position)
+	t.sources.Reload(true)
+	t.dropUnstoredRows()
+	t.replica.ForgetAll()
+	// Another tab may have saved a copy since, whose Parts are about to go.
+	t.writer.commands = append(t.writer.commands, command{op: &replica.Evict{}})
 }
 
-// storeSignOut begins to rewrite the log without rows, if that is due. Each tab does, since it may have been storing some.
+// storeSignOut begins to delete the copies and rewrite the log, if that is due. Each tab does, since it may have been storing some.
 func (t *Tab) storeSignOut() bool {
 	s := &t.signOut
 	if s.due && t.journal.Position == 0 {
 		t.signOutStored(nil) // the whole store has gone since
 	} else if s.due {
-		t.compact(false)
+		t.journal.DropParts(nil, func(err error) {
+			if err == nil {
+				t.compact(nil)
+			} else {
+				t.signOutStored(err)
+			}
+		})
 	}
 	return s.due
 }
 
-// signOutStored follows each compaction.
+// signOutStored follows each compaction that leaves no rows.
 func (t *Tab) signOutStored(err error) {
 	s := &t.signOut
 	if !s.due || errors.Is(err, ErrStale) {

@@ -6,8 +6,6 @@ package main
 import (
 	"syscall/js"
 
-	"github.com/google/uuid"
-
 	"github.com/wasm-outbox/wasm-outbox/internal/bridge"
 	"github.com/wasm-outbox/wasm-outbox/internal/collector"
 	"github.com/wasm-outbox/wasm-outbox/internal/jscall"
@@ -22,7 +20,6 @@ var release string
 
 func main() {
 	gc := collector.Start(page.Clock{})
-	uuid.EnableRandPool()
 	// The global object here is private to this instance; see js/engine/glue.ts.
 	host := js.Global().Get("outboxHost")
 	values := jsvalue.New(host)
@@ -53,6 +50,7 @@ func main() {
 		if ownConnectivity {
 			options.Config.Offline = !page.Online()
 		}
+		options.Config.Hidden = page.Hidden()
 		if stopWatching == nil {
 			stopWatching = page.Watch(func() page.Listener { return b.Tab() }, ownConnectivity)
 		}
@@ -62,6 +60,7 @@ func main() {
 			env.Online = func() bool { return askConnectivity(host) }
 		}
 		env.Store, env.Values, env.Clock = gc.Watch(env.Store), values, page.Clock{}
+		env.Fields, env.Uptime = values, page.Clock{}.Uptime
 		return env
 	}
 

@@ -1,5 +1,5 @@
 import { guarded, OutboxError } from '../errors.js'
-import { differingFields } from '../tanstack/fields.js'
+import { differingFields, match } from '../tanstack/fields.js'
 import type { Key, OutboxOptions, RemoteStore, Row, WriteState } from '../types.js'
 import { gather, same } from './gather.js'
 import { type Core, load } from './load.js'
@@ -48,7 +48,8 @@ export class Engine {
     const host = {
       gather,
       same,
-      differing: ([a, b]: [Row, Row?]): string =>
+      match,
+      changedFields: ([a, b]: [Row, Row?]): string =>
         differingFields(a, b)
           .map((name) => encode(name))
           .join('\n'),

@@ -99,13 +99,13 @@ export class Flights {
     const shared = writes[1] ? undefined : metadata
     const call = { id, attempt, user, signal, metadata: shared, refused, numbered, classify, session: this.session }
     const route = this.routes.get(collection) as Route
-    const { failed, results, aliases } = action
+    const { failed, results, txid, aliases } = action
       ? await sendAction((this.actions.get(action) as ActionOptions).mutationFn, payload, this.#targetsOf(rows), call)
       : await sendWrites(route, writes, call)
     if (signal.aborted) return
     if (!failed && !results.some((result) => result.failed)) this.#numbered.forget(id)
     for (const [at, subject] of subjects.entries()) this.noteThrown(subject.id, failed ?? results[at]?.failed)
-    const reply = new Message().problem(failed?.problem).put(results.length)
+    const reply = new Message().problem(failed?.problem).put(txid, results.length)
     for (const result of results) {
       reply
         .problem(result.failed?.problem)

@@ -18,7 +18,6 @@ export type ActionHandler = (payload: never, flight: Flight) => unknown
 /** What a collection needs in order to send a write and read the reply. */
 export interface Route extends CollectionHandlers {
   getKey(row: Row): Key
-  canRefetch: boolean
 }
 
 /** What one call of a handler needs, beside its writes. */
@@ -35,6 +34,8 @@ export interface Result extends Outcome {
 export interface Sent {
   failed?: Failed
   results: Result[]
+  /** The server's transaction, as JSON text, if the handler returned one. */
+  txid?: string
   /** The keys that the handler has named, by temp id. */
   aliases: Map<Key, Key>
 }
@@ -79,7 +80,7 @@ export async function sendWrites(route: Route, writes: Write[], call: Call): Pro
   const targets = writes.map((write) => targetOf(route, write))
   if (route.onBatch) {
     const outcome = await judge.batch(() => route.onBatch?.(writes, flight), targets)
-    if (!Array.isArray(outcome)) return { failed: outcome.failed, results: [], aliases }
+    if (!Array.isArray(outcome)) return { failed: outcome.failed, results: [], txid: judge.txid, aliases }
     return { results: outcome.map((item, at) => resultOf(targets[at] as Target, item)), aliases }
   }
   const { id: _, op, ...write } = writes[0] as Write
@@ -87,7 +88,7 @@ export async function sendWrites(route: Route, writes: Write[], call: Call): Pro
   const outcome = await judge.single(() => handler({ ...write, ...flight }), targets)
   return outcome.failed
     ? { failed: outcome.failed, results: [], aliases }
-    : { results: [resultOf(targets[0] as Target, outcome)], aliases }
+    : { results: [resultOf(targets[0] as Target, outcome)], txid: judge.txid, aliases }
 }
 
 /** Calls a route's `read`. With neither a row nor a failure, the row is gone. */
@@ -119,7 +120,7 @@ export async function sendAction(handler: ActionHandler, payload: unknown, rows:
   const { flight, judge, aliases } = begin(call)
   const { failed, row } = await judge.action(() => handler(payload as never, flight), actionTargets(rows, payload))
   const inserting = rows.find(({ inserted }) => inserted)
-  return { failed, results: row && inserting ? [{ key: insertedKey(inserting, row) }] : [], aliases }
+  return { failed, results: row && inserting ? [{ key: insertedKey(inserting, row) }] : [], txid: judge.txid, aliases }
 }
 
 /** A row's stamp, if it has one. A partial row may lack what rowVersion reads. */

@@ -19,12 +19,19 @@ import { isTempId, rekey } from '../temp-ids.js'
 import type { CollectionHandlers, Key, OutboxEntry, OutboxOptions, OutboxStatus, Row } from '../types.js'
 import { withoutVirtual } from '../values.js'
 import { type ActionOptions, createAction } from './actions.js'
-import { type Config, ignore, isQuery, type SyncParams, withUtils } from './adapter.js'
+import {
+  type AnyCollection,
+  type Config,
+  ignore,
+  isQuery,
+  type QueryUtils,
+  type SyncParams,
+  withUtils,
+} from './adapter.js'
 import { mutationHandlers, routeOf } from './collection.js'
 import { EntryList } from './entries.js'
 import { RowStates } from './row-states.js'
 import { publish } from './screen.js'
-import { writeToQuery } from './source.js'
 import { metadataOf, targetOf } from './submit.js'
 
 interface Target {
@@ -288,4 +295,16 @@ async function land({ utils, params }: Target, mutations: PendingMutation[], res
     )
   }
   if (unconfirmed || isQuery(utils)) await refetch(utils)
+}
+
+/** Writes confirmed rows, and the keys of those that are gone, into a query collection and its cache. */
+async function writeToQuery(
+  query: QueryUtils,
+  collection: AnyCollection,
+  rows: Map<Key, Row | undefined>,
+): Promise<void> {
+  await query.writeBatch(() => {
+    query.writeUpsert([...rows.values()].filter((row) => row !== undefined))
+    query.writeDelete([...rows.keys()].filter((key) => !rows.get(key) && collection.base.has(key)))
+  })
 }

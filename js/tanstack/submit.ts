@@ -52,6 +52,8 @@ function originalOf({ type, original }: PendingMutation): Row | undefined {
 /** Turns transactions into Entries, shows them, and waits until they are gone. */
 export class Submitter {
   readonly targets: WeakMap<object, Target> = new WeakMap()
+  /** Some collection shows in two places, and only Go can put a write in the other. */
+  hasSeveralScreens = false
   /** By which Go knows each transaction. */
   readonly tickets: WeakMap<object, number> = new WeakMap()
   #engine: Engine
@@ -116,7 +118,7 @@ export class Submitter {
       if (copier.turnedBack && type === 'update') {
         for (const name in value) if (isSame(value[name], (mutation.original as Row)[name])) delete value[name]
       }
-      drafts.put(target.name, key, type, !optimistic, !target.route.canRefetch).value(value)
+      drafts.put(target.name, key, type, !optimistic, type === 'insert' ? target.attachment?.query : '').value(value)
       mentions.add(key)
       mentions.addRow(value ?? (mutation.original as Row))
       if (type === 'update') mentions.addReplaced(mutation.original as Row, value as Row)
@@ -198,7 +200,10 @@ export class Submitter {
       }
       waiter = { writes, saved, resolve, reject: refuse }
     })
-    this.#engine.call('submit', waiter).put(!this.#engine.updating).append(drafts)
+    this.#engine
+      .call('submit', waiter)
+      .put(!this.#engine.updating && !this.hasSeveralScreens)
+      .append(drafts)
     this.tickets.set(transaction, this.#engine.lastTicket)
     return gone
   }

@@ -6,8 +6,8 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/outbox"
 )
 
-// Differing implements outbox.Differ.
-func (Values) Differing(a, b outbox.Value) (names []string) {
+// ChangedFields implements outbox.Differ.
+func (Values) ChangedFields(a, b outbox.Value) (names []string) {
 	for name, value := range RowOf(a) {
 		if RowOf(b)[name] != value {
 			names = append(names, name)

@@ -18,8 +18,8 @@ var droppedFailure = &model.Failure{Code: model.CodeDiscarded, Message: "onConfl
 
 // A Differ is [model.Values] that can compare fields. With others, a change to any field is one to all.
 type Differ interface {
-	// Differing names the fields of a that have another value in b, which may be nil.
-	Differing(a, b wire.Value) []string
+	// ChangedFields names the fields of a that have another value in b, which may be nil.
+	ChangedFields(a, b wire.Value) []string
 }
 
 // A Question asks the app what is to become of an edit.
@@ -152,7 +152,7 @@ func (g *Gate) compareFields(c *comparison) {
 func (g *Gate) differing(a, b wire.Value) []string {
 	values := g.Ledger.Values()
 	if differ, canDiff := values.(Differ); canDiff {
-		return differ.Differing(a, b)
+		return differ.ChangedFields(a, b)
 	}
 	if values.Same([]wire.Value{a}, []wire.Value{b})[0] {
 		return nil

@@ -112,7 +112,7 @@ func (l *Ledger) moveOriginalsOn(f *Flight, reply model.StoredRow, seq uint64) {
 		if write.Op == fold.Delete || f.Op() == fold.Delete {
 			continue
 		}
-		d := entry.Delivery{Seq: seq, Layers: []wire.Value{write.Value}, Whole: write.Op == fold.Insert}
+		d := entry.Delivery{Seq: seq, Layers: []wire.Value{write.Value}, Whole: write.Op == fold.Insert, Original: head.Edited.Row}
 		for _, member := range f.Members[1:] {
 			d.Layers = append(d.Layers, member.Writes[0].Value)
 		}
@@ -120,11 +120,8 @@ func (l *Ledger) moveOriginalsOn(f *Flight, reply model.StoredRow, seq uint64) {
 		if reply.Row != nil {
 			d.Reply, row.Key = reply.Row, reply.Key
 		}
-		if head.IsEdit() {
-			d.Edited = head.Edited.Row
-		}
 		if f.Made != nil { // the reply has another's changes, which the next edit must not pass over
-			d = entry.Delivery{Seq: seq, Layers: []wire.Value{f.Made}, Edited: head.Edited.Row}
+			d = entry.Delivery{Seq: seq, Layers: []wire.Value{f.Made}, Original: head.Edited.Row}
 		}
 		l.recent.Add(row, d)
 		apart := append(l.index.All(slot.FailedEdit(write.RowID)), l.index.All(slot.Apart(write.RowID))...)

@@ -7,7 +7,7 @@ queryClient.mount()
 
 export async function getJson(url, init) {
   const response = await fetch(url, init)
-  if (!response.ok) throw new Error(`${url} answered ${response.status}`)
+  if (!response.ok) throw Object.assign(new Error(`${url} answered ${response.status}`), { status: response.status })
   return response.json()
 }
 
@@ -39,7 +39,7 @@ function sync(id, options) {
       }
       stream.onerror = () => {
         stream.close()
-        fail(new Error(`The stream of ${id} broke`))
+        fail(new app.pkg.OutboxUnreachable(`The stream of ${id} broke`))
         timer = setTimeout(connect, 250)
       }
     }
