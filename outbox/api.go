@@ -3,6 +3,7 @@ package outbox
 import (
 	"slices"
 
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/dispatch"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/waiters"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
@@ -69,11 +70,7 @@ func (t *Tab) Land(number uint64, reply Reply) {
 
 // Checked answers a Check. keys are those that a Keyless one asks for, as JSON text.
 func (t *Tab) Checked(number uint64, finding Finding, keys ...string) {
-	t.do(func() {
-		if d := t.dispatcher.Drainer; d != nil {
-			d.Checked(number, finding, keys)
-		}
-	})
+	t.asLeader(func(d *dispatch.Drainer) { d.Checked(number, finding, keys) })
 }
 
 // Renewed answers [Update.Unauthorized]. If the session was renewed, the writes that met a 401 go again at once.

@@ -5,10 +5,13 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/adoption"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/dispatch"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/journal"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/mend"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/waiters"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wipe"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
 )
 
@@ -49,7 +52,7 @@ type commit struct {
 
 func (t *Tab) hasWork() bool {
 	w := &t.writer
-	return len(t.waiters.Unsaved)+len(w.commands)+len(w.resets) > 0 || w.sending != nil || w.wipeDue || t.signOut.due || t.replica.HasUnstored()
+	return len(t.waiters.Unsaved)+len(w.commands)+len(w.resets) > 0 || w.sending != nil || w.wipeDue || t.wiper.IsDue() || t.replica.HasUnstored()
 }
 
 // callStoreIfDue begins the most urgent call, if the store is free.
@@ -65,7 +68,7 @@ func (t *Tab) callStoreIfDue() {
 		t.reset()
 	case w.wipeDue:
 		t.wipeRows()
-	case t.storeSignOut():
+	case t.wiper.Store():
 	case t.makeRoom():
 	case len(t.waiters.Unsaved) == 0 && t.readCopies(false):
 	case w.replicaTurn && t.saveCopies():
@@ -202,8 +205,17 @@ func (t *Tab) answer(c command) {
 		t.waiters.Finish(c.ticket, op.Refusal)
 	case *ledger.Discard:
 		t.waiters.Finish(c.ticket, op.Refusal)
+	case *mend.Correct:
+		t.waiters.Finish(c.ticket, op.Refusal)
+	case *mend.Undo:
+		t.waiters.Done = append(t.waiters.Done, Done{Ticket: c.ticket, Dropped: op.Dropped})
+	case *wipe.Mark:
+		t.wiper.Await(c.ticket)
+	case *adoption.Adopt:
+		t.visits.Add(adoption.Visit{Op: op.Next()})
+		t.waiters.Finish(c.ticket, nil)
 	default:
-		t.answerAdded(c)
+		t.waiters.Finish(c.ticket, nil)
 	}
 }
 

@@ -3,6 +3,10 @@ package outbox
 import (
 	"time"
 	"uuid"
+
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/election"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/timer"
 )
 
 // Config is what the app chooses.
@@ -57,21 +61,7 @@ type Env struct {
 }
 
 // SystemClock is the real [Clock].
-type SystemClock struct{}
-
-// Now returns the wall time.
-func (SystemClock) Now() time.Time { return time.Now() }
-
-var started = time.Now()
-
-// Uptime returns how long the program has run.
-func (SystemClock) Uptime() time.Duration { return time.Since(started) }
-
-// After calls back on another goroutine.
-func (SystemClock) After(delay time.Duration, call func()) func() {
-	timer := time.AfterFunc(delay, call)
-	return func() { timer.Stop() }
-}
+type SystemClock = timer.SystemClock
 
 func (c Config) withDefaults() Config {
 	c.Version = max(c.Version, 1)
@@ -84,13 +74,13 @@ func (c Config) withDefaults() Config {
 
 func (e Env) withDefaults() Env {
 	if e.Fields == nil {
-		e.Fields = wholeRows{}
+		e.Fields = model.WholeRows{}
 	}
 	if e.Lock == nil {
-		e.Lock = alone{}
+		e.Lock = election.Alone{}
 	}
 	if e.Doorbell == nil {
-		e.Doorbell = alone{}
+		e.Doorbell = election.Alone{}
 	}
 	if e.Clock == nil {
 		e.Clock, e.Uptime = SystemClock{}, SystemClock{}.Uptime
@@ -103,10 +93,3 @@ func (e Env) withDefaults() Env {
 	}
 	return e
 }
-
-// alone is the Lock and the Doorbell of a tab that has no others.
-type alone struct{}
-
-func (alone) Request(_ bool, changed func(bool)) func() { changed(true); return func() {} }
-func (alone) Listen(func([]byte)) func()                { return func() {} }
-func (alone) Ring([]byte)                               {}

@@ -1,22 +1,6 @@
 package outbox
 
-import (
-	"github.com/wasm-outbox/wasm-outbox/outbox/internal/adoption"
-	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
-)
-
-// A visit is a signed-in Tab's use of the guest's store, through a Tab that does nothing else.
-// It stores op if there is one, and finds what has been set aside for the user.
-type visit struct {
-	ticket Ticket
-	op     wire.Operation
-}
-
-// visits go one at a time, since they share a Store.
-type visits struct {
-	waiting     []visit
-	busy, begun bool
-}
+import "github.com/wasm-outbox/wasm-outbox/outbox/internal/adoption"
 
 // Adopt moves the guest's Entries to the tail of this user's queue: all of them, or none.
 func (t *Tab) Adopt(ticket Ticket) {
@@ -25,31 +9,30 @@ func (t *Tab) Adopt(ticket Ticket) {
 			t.waiters.Finish(ticket, nil)
 			return
 		}
-		t.visits.waiting = append(t.visits.waiting, visit{ticket, &adoption.Offer{ID: t.env.NewID(), To: t.config.User}})
+		t.visits.Add(adoption.Visit{Ticket: ticket, Op: &adoption.Offer{ID: t.env.NewID(), To: t.config.User}})
 	})
 }
 
-// visitGuest begins the next visit. The first comes unasked, to wipe the guest's rows and finish an adoption that was cut off.
+// visitGuest begins the next Visit.
 func (t *Tab) visitGuest() {
-	v := &t.visits
 	ready := t.publisher.status.Ready
-	if !v.begun && ready && t.env.GuestStore != nil && t.reading.hadOtherUser {
-		v.begun = true
-		v.waiting = append(v.waiting, visit{})
+	if ready && t.env.GuestStore != nil && t.reading.hadOtherUser {
+		t.visits.AddFirst()
 	}
-	if v.busy || len(v.waiting) == 0 || !ready && t.phase.ended == nil {
+	if !ready && t.phase.ended == nil {
 		return
 	}
-	next := v.waiting[0]
-	v.waiting, v.busy = v.waiting[1:], true
-	if next.ticket != 0 && t.phase.ended != nil {
+	switch next, begins := t.visits.Begin(); {
+	case !begins:
+	case next.Ticket != 0 && t.phase.ended != nil:
 		t.do(func() { t.visited(next, nil, t.phase.ended) })
-		return
+	default:
+		t.openGuest(next)
 	}
-	t.openGuest(next)
 }
 
-func (t *Tab) openGuest(v visit) {
+// openGuest makes a Visit through a Tab that does nothing else.
+func (t *Tab) openGuest(v adoption.Visit) {
 	const storing, closing Ticket = 1, 2
 	var guest *Tab
 	var failure *Failure
@@ -68,21 +51,21 @@ func (t *Tab) openGuest(v visit) {
 		Clock: t.env.Clock, NewID: t.env.NewID, Go: t.env.Go,
 	})
 	guest.writer.wipeDue = true
-	if v.op != nil {
-		guest.commandFor(nil, storing, v.op)
+	if v.Op != nil {
+		guest.commandFor(nil, storing, v.Op)
 	}
 	guest.Close(closing) // it neither claims the store nor leads
 	guest.Start()
 }
 
-func (t *Tab) visited(v visit, found *adoption.Adopt, failure *Failure) {
-	t.visits.busy = false
-	if v.op != nil {
+func (t *Tab) visited(v adoption.Visit, found *adoption.Adopt, failure *Failure) {
+	t.visits.End()
+	if v.Op != nil {
 		t.election.AnnounceClaim() // the guest's tabs hear no other Doorbell of this user's
 	}
 	if found == nil || failure != nil {
-		t.waiters.Finish(v.ticket, failure)
-	} else if t.accepts(v.ticket) {
-		t.writer.commands = append(t.writer.commands, command{v.ticket, found})
+		t.waiters.Finish(v.Ticket, failure)
+	} else if t.accepts(v.Ticket) {
+		t.writer.commands = append(t.writer.commands, command{v.Ticket, found})
 	}
 }

@@ -41,7 +41,7 @@ func (t *Tab) compact(rows []wire.Operation) {
 	s.Entries = append(s.Entries, t.replica.Horizons()...)
 	t.journal.Compact(s, func() bool { return t.phase.suspended }, func(err error) {
 		if rows == nil {
-			t.signOutStored(err)
+			t.wiper.Stored(err)
 		}
 		if errors.Is(err, ErrQuota) && rows != nil {
 			t.compactWithoutRows()

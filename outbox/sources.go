@@ -2,7 +2,6 @@ package outbox
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/source"
 )
@@ -76,11 +75,3 @@ func (t *Tab) keepSources() {
 	})
 	t.replica.Trim()
 }
-
-// wholeRows is the [Fields] of a program that gives none: any change to a row is one to all its fields.
-type wholeRows struct{}
-
-func (wholeRows) Differing(value, _ Value) Value { return value }
-func (wholeRows) Without(_, _ Value) Value       { return nil }
-
-func (wholeRows) Match(inserted, _ []Value) []int { return slices.Repeat([]int{-1}, len(inserted)) }

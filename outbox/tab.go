@@ -3,6 +3,7 @@ package outbox
 import (
 	"time"
 
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/adoption"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/delivered"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/dispatch"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/election"
@@ -10,11 +11,13 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/listing"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/loop"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/operations"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/overlay"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/replica"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/source"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/timer"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/waiters"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wipe"
 )
 
 // pollInterval is how often a tab looks at the store with no Doorbell.
@@ -45,8 +48,8 @@ type Tab struct {
 	reading   reading
 	writer    writer
 	publisher publisher
-	visits    visits
-	signOut   signOut
+	visits    adoption.Visits
+	wiper     *wipe.Wiper
 }
 
 // A phase is where a Tab is in its life.
@@ -87,7 +90,8 @@ func New(config Config, env Env) *Tab {
 		Ledger: t.ledger, Dispatcher: t.dispatcher, User: config.User, Look: t.look,
 	}}
 	t.listing = &listing.Listing{Ledger: t.ledger, Version: config.Version, CanSend: t.anyTabCanSend}
-	t.reading.reader = journal.Reader{NewOperation: newOperation, Apply: t.applyRead, Damaged: t.noteDamage, TooNew: t.refuseNewerFormat}
+	t.wiper = t.newWiper()
+	t.reading.reader = journal.Reader{NewOperation: operations.New, Apply: t.applyRead, Damaged: t.noteDamage, TooNew: t.refuseNewerFormat}
 	return t
 }
 
@@ -147,7 +151,7 @@ func (t *Tab) step() {
 	if p.started && !p.stopped {
 		t.keepListening()
 		t.election.Keep(t.mayLead(), t.inStep(), t.journal.RereadAll)
-		t.followSignOut()
+		t.wiper.Follow(p.opened)
 		t.keepSources()
 		if d := t.dispatcher.Drainer; d != nil {
 			d.FlySealed()

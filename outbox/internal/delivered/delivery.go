@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/entry"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
@@ -65,7 +66,7 @@ func (t *Tables) Add(f *ledger.Flight, result *ledger.Result, h *wire.Header) {
 	}
 	writes := head.Shown
 	if !head.IsAction() {
-		writes = []model.Write{ledger.FoldWrites(f.Members, t.Values, func(e *ledger.Entry) []model.Write { return e.Shown })}
+		writes = []model.Write{entry.FoldWrites(f.Members, t.Values, func(e *ledger.Entry) []model.Write { return e.Shown })}
 	}
 	for _, write := range writes {
 		d := &Delivery{Key: write.Key, SealedAt: f.SealedAt, Seq: h.Seq, Op: write.Op, Value: write.Value, Query: write.Query, Txid: result.Txid}

@@ -11,6 +11,7 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/internal/sim/fake"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/call"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/dispatch"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/entry"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/timer"
@@ -56,7 +57,7 @@ func (l *leader) apply(ops ...wire.Operation) {
 
 func (l *leader) write(op fold.Op, collection string, key int) {
 	draft := fake.Draft(op, model.RowID{Collection: collection, Key: strconv.Itoa(key)}, fake.Row{})
-	l.apply(&ledger.Enqueue{Entries: []*ledger.Entry{ledger.NewEntry(draft, l.NewID(), l.seq)}})
+	l.apply(&ledger.Enqueue{Entries: []*ledger.Entry{entry.New(draft, l.NewID(), l.seq)}})
 }
 
 // commit makes one plan, and returns the requests that have started once it is stored or is not.

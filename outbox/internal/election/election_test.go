@@ -9,6 +9,7 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/call"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/dispatch"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/election"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/entry"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/timer"
@@ -62,7 +63,7 @@ func newTab(clock *fake.Clock, user string, handlers ...call.Handler) *tab {
 	h := &wire.Header{Format: wire.Format, Version: 1}
 	l.Apply(&ledger.Upgrade{}, h)
 	draft := fake.Draft(fold.Delete, model.RowID{Collection: "todos", Key: "1"}, nil)
-	l.Apply(&ledger.Enqueue{Entries: []*ledger.Entry{ledger.NewEntry(draft, wire.ID{1}, 0)}}, h)
+	l.Apply(&ledger.Enqueue{Entries: []*ledger.Entry{entry.New(draft, wire.ID{1}, 0)}}, h)
 	timers := &timer.Timers{Clock: clock, Run: func(work func()) {
 		work()
 		t.Keep(true, true, false)

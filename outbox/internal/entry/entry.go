@@ -40,6 +40,13 @@ type Entry struct {
 	set    *Set          // the last that it was put in
 }
 
+// New returns a Draft as an Entry that is yet to be stored. position is how far the tab has read.
+func New(draft model.Draft, id wire.ID, position uint64) *Entry {
+	e := &Entry{Draft: draft, ID: id, Shown: draft.Writes, Edited: Original{Row: draft.Original, SeenAt: position}}
+	e.Original = nil
+	return e
+}
+
 func (e *Entry) IsAction() bool { return e.Action != "" }
 
 // IsEdit tells whether the Entry updates or deletes a row.

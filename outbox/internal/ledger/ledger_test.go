@@ -9,6 +9,7 @@ import (
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
 	"github.com/wasm-outbox/wasm-outbox/internal/sim/fake"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/entry"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/mend"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
@@ -49,7 +50,7 @@ func write(op fold.Op, key string) model.Draft {
 }
 
 func enqueue(n int, draft model.Draft) *ledger.Enqueue {
-	return &ledger.Enqueue{Entries: []*ledger.Entry{ledger.NewEntry(draft, id(n), 0)}}
+	return &ledger.Enqueue{Entries: []*ledger.Entry{entry.New(draft, id(n), 0)}}
 }
 
 func launch(flight int, members ...int) *ledger.Launch {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
 	"github.com/wasm-outbox/wasm-outbox/internal/sim/fake"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/entry"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
 )
@@ -15,7 +16,7 @@ func TestAnEditTakesInEachDeliveryAheadOfIt(t *testing.T) {
 		l := newLog()
 		for n, field := range []string{"first", "second", "discarded", "last"} {
 			draft := fake.Draft(fold.Update, model.RowID{Collection: "todos", Key: "1"}, fake.Row{field: "edited"})
-			e := ledger.NewEntry(draft, id(n+1), l.header.Seq)
+			e := entry.New(draft, id(n+1), l.header.Seq)
 			l.NoteOriginal(e, fake.Row{"title": "confirmed"})
 			l.PrepareOriginals([]*ledger.Entry{e})
 			l.do(&ledger.Enqueue{Entries: []*ledger.Entry{e}})

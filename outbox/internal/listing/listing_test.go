@@ -8,6 +8,7 @@ import (
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
 	"github.com/wasm-outbox/wasm-outbox/internal/sim/fake"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/entry"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/listing"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
@@ -50,7 +51,7 @@ func (w *watcher) catchUp() {
 
 func enqueue(id wire.ID, op fold.Op, collection, key string, value fake.Row) ledger.Operation {
 	draft := fake.Draft(op, model.RowID{Collection: collection, Key: fake.Key(key)}, value)
-	return &ledger.Enqueue{Entries: []*ledger.Entry{ledger.NewEntry(draft, id, 0)}}
+	return &ledger.Enqueue{Entries: []*ledger.Entry{entry.New(draft, id, 0)}}
 }
 
 func TestWhatIsPublishedAddsUpToAFreshListing(t *testing.T) {

@@ -10,18 +10,19 @@ import (
 // Undo discards a transaction's Entries, unless any of them may have left.
 type Undo struct {
 	IDs []wire.ID
-	// Undone is set by applying it, for the call that made it.
-	Undone bool
+	// Dropped is set by applying it, for the call that made it.
+	Dropped int
 }
 
 func (op *Undo) Code(c *wire.Codec) { c.IDs(&op.IDs) }
 
 func (op *Undo) ApplyTo(l *ledger.Ledger, h *wire.Header) {
-	op.Undone = !slices.ContainsFunc(op.IDs, func(id wire.ID) bool {
+	mayHaveLeft := slices.ContainsFunc(op.IDs, func(id wire.ID) bool {
 		e := l.Entries[id]
 		return e == nil || e.Flight != nil || e.Tries > 0
 	})
-	if op.Undone {
+	if !mayHaveLeft {
+		op.Dropped = len(op.IDs)
 		discard := ledger.Discard{IDs: op.IDs}
 		discard.ApplyTo(l, h)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/entry"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
@@ -80,7 +81,7 @@ func (w *Waiters) Submit(tx *Transaction, position uint64, made func(*ledger.Ent
 	s.entries = s.lone[:0]
 	var refusal *model.Failure
 	for i := range tx.Drafts {
-		e := ledger.NewEntry(tx.Drafts[i], w.newID(), position)
+		e := entry.New(tx.Drafts[i], w.newID(), position)
 		s.entries = append(s.entries, e)
 		if !tx.OnScreen {
 			w.changed(e.Shown)

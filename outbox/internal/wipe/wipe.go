@@ -37,17 +37,3 @@ func latest(l *ledger.Ledger) Mark {
 	}
 	return Mark{}
 }
-
-// A Follower notices each Mark once. The zero value is ready to use.
-type Follower struct {
-	last  uint64
-	begun bool
-}
-
-// HasNews tells whether rows must be forgotten. A Mark in the first snapshot that it sees has been dealt with.
-func (f *Follower) HasNews(l *ledger.Ledger) bool {
-	mark := latest(l)
-	isNew := mark.At != 0 && mark.At != f.last && (f.begun || mark.InLog)
-	f.last, f.begun = mark.At, true
-	return isNew
-}

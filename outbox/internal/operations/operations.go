@@ -1,4 +1,5 @@
-package outbox
+// Package operations knows which part each stored kind of operation belongs to.
+package operations
 
 import (
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/adoption"
@@ -10,7 +11,8 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
 )
 
-func newOperation(kind int) wire.Operation {
+// New returns an empty operation to read into, or nil for an unknown kind.
+func New(kind int) wire.Operation {
 	if op := ledger.NewOperation(kind); op != nil {
 		return op
 	}
@@ -27,25 +29,4 @@ func newOperation(kind int) wire.Operation {
 		return &conflict.Resolve{}
 	}
 	return replica.NewOperation(kind)
-}
-
-// answerAdded follows the storing of a command whose operation is not the ledger's own.
-func (t *Tab) answerAdded(c command) {
-	switch op := c.op.(type) {
-	case *adoption.Adopt:
-		t.visits.waiting = append(t.visits.waiting, visit{op: op.Next()})
-		t.waiters.Finish(c.ticket, nil)
-	case *mend.Correct:
-		t.waiters.Finish(c.ticket, op.Refusal)
-	case *mend.Undo:
-		done := Done{Ticket: c.ticket}
-		if op.Undone {
-			done.Dropped = len(op.IDs)
-		}
-		t.waiters.Done = append(t.waiters.Done, done)
-	case *wipe.Mark:
-		t.signOut.tickets = append(t.signOut.tickets, c.ticket)
-	default:
-		t.waiters.Finish(c.ticket, nil)
-	}
 }
