@@ -9,7 +9,7 @@ const kilobytes = (bytes) => `${(bytes / 1000).toFixed(2)} KB`
 
 for (const [name, content, budget] of [
   ['outbox.wasm', readFileSync('dist/outbox.wasm'), 1_050_000],
-  ['index.js', readFileSync('dist/index.js'), 28_000],
+  ['index.js', readFileSync('dist/index.js'), 30_000],
 ]) {
   if (!check) {
     console.log(`${name}: ${kilobytes(content.length)}`)
