@@ -171,7 +171,7 @@ func TestDeliveriesGoIntoACopyThatNoSourceRenews(t *testing.T) {
 	wantEqual(t, "rows after a reload", len(s.reload("").Rows), 2501)
 }
 
-var onDemand = outbox.Source{Collection: todos, OnDemand: true, Refetches: true, Lists: true}
+var onDemand = outbox.Source{Collection: todos, OnDemand: true, Refetches: true, CatchesUp: true}
 
 // visit has the tab list a subset of one row, and let it go.
 func (t *tab) visit(n int) {
@@ -224,4 +224,40 @@ func TestOtherSubsetsStandInOnlyDuringAnOutage(t *testing.T) {
 		wantEqual(t, "rows, and whether it is refused", [2]any{len(tab.Rows), last.Refused != nil}, [2]any{want, want == 0})
 		wantEqual(t, "answers", tab.count(isAnswered), 1)
 	}
+}
+
+func TestAHealthySubsetDoesNotEndAFailingOnesBackOff(t *testing.T) {
+	s := newScript(t)
+	tab := s.openWith(onDemand)
+	tab.Want(todos, "1", false)
+	tab.Want(todos, "down", false)
+	for answered := 0; s.Elapsed() < 10*time.Minute; s.Advance(100 * time.Millisecond) {
+		if answered < tab.starts() {
+			answered++
+			report := tab.list(1, 1)
+			report.Subset = "1"
+			tab.Ingest(report)
+			tab.SourceFailed(outbox.SourceFailure{Source: todos, Subset: "down", Problem: *unreachable, Restart: true})
+		}
+	}
+	wantBetween(t, "starts", tab.starts(), 20, 35)
+}
+
+func TestAPushToASubsetStoresOnlyThatRow(t *testing.T) {
+	s := newScript(t)
+	tab := s.openWith(outbox.Source{Collection: todos, OnDemand: true})
+	tab.Want(todos, "all", false)
+	report := tab.list(0, 100)
+	report.Subset = "all"
+	tab.Ingest(report)
+	s.Advance(time.Second)
+	stored := tab.watchValues()
+	tab.tell(titled("1", "changed"), titled("100", "new"), outbox.StoredRow{Key: "2"})
+	s.Advance(time.Minute)
+	wantEqual(t, "rows written", *stored, 2)
+
+	reloaded := s.openWith(onDemand)
+	reloaded.Want(todos, "all", false)
+	s.Advance(time.Second)
+	wantEqual(t, "rows", [4]any{len(reloaded.Rows), reloaded.titleOf(1), reloaded.titleOf(2), reloaded.titleOf(100)}, [4]any{100, "changed", "", "new"})
 }

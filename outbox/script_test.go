@@ -17,7 +17,7 @@ const (
 
 var (
 	unreachable = &outbox.Problem{Name: "TypeError", Message: "Failed to fetch", Kind: outbox.KindUnreachable}
-	listing     = outbox.Source{Collection: todos, Refetches: true, Lists: true}
+	listing     = outbox.Source{Collection: todos, Refetches: true, CatchesUp: true}
 	refused     = &outbox.Problem{Name: "Error", Message: "no", Status: 400}
 )
 

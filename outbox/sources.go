@@ -67,7 +67,7 @@ func (t *Tab) keepSources() {
 	if otherUser {
 		t.sources.Stop()
 	}
-	t.sources.Keep(source.Situation{
+	t.sources.Reconcile(source.Situation{
 		Position: t.journal.Position,
 		InStep:   t.inStep(),
 		MayRun:   !otherUser && t.phase.ended == nil,

@@ -136,6 +136,7 @@ type (
 // The ReportKinds.
 const (
 	Pushed   = source.Pushed
+	Written  = source.Written
 	Fetched  = source.Fetched
 	CaughtUp = source.CaughtUp
 	Listed   = source.Listed

@@ -7,7 +7,7 @@ func readSourceCommand(command string, r *reader) func(*outbox.Tab) {
 	switch command {
 	case "attach":
 		return with((*outbox.Tab).Attach, outbox.Source{
-			Name: r.text(), Collection: r.text(), Query: r.text(), OnDemand: r.bool(), Refetches: r.bool(), Lists: r.bool(),
+			Name: r.text(), Collection: r.text(), Query: r.text(), OnDemand: r.bool(), Refetches: r.bool(), CatchesUp: r.bool(),
 		})
 	case "detach":
 		return with((*outbox.Tab).Detach, r.text())

@@ -26,7 +26,7 @@ func subsetOf(key string) string { return subsets[key[len(key)-2]%2] }
 
 func (w *world) sourceOf(collection string) outbox.Source {
 	kind := w.kinds[collection]
-	return outbox.Source{Collection: collection, OnDemand: kind == onDemand, Refetches: kind != pushing, Lists: kind != pushing}
+	return outbox.Source{Collection: collection, OnDemand: kind == onDemand, Refetches: kind != pushing, CatchesUp: kind != pushing}
 }
 
 // A source is one run of a collection's source.

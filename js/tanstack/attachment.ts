@@ -11,8 +11,8 @@ import type { QueryCaches } from './caches.js'
 import { type DemandListener, Demands } from './demands.js'
 import { errorIn } from './query-reads.js'
 import { type Report, rowsWhere } from './reads.js'
+import { Run, type RunListener } from './run.js'
 import { Screen } from './screen.js'
-import { Source, type SourceListener } from './source.js'
 
 /** What an Attachment needs of its Outbox. */
 export interface Owner {
@@ -29,7 +29,7 @@ export interface Owner {
 let attachments = 0
 
 /** A wrapped collection while it syncs: its source reports to Go, and Go's rows go on its screen. */
-export class Attachment implements SourceListener, DemandListener {
+export class Attachment implements RunListener, DemandListener {
   /** Go's name for it. Several may show one collection. */
   readonly name: string = `${++attachments}`
   readonly screen: Screen
@@ -42,16 +42,20 @@ export class Attachment implements SourceListener, DemandListener {
   #config: Config
   #route: Route
   #demands: Demands
-  #source: Source | undefined
+  #run: Run | undefined
   #subscription: { unsubscribe(): void } | undefined
   #attached = false
   #showable = false
   #sourceDone = false
+  /** The source's latest failure, until it answers. */
   #trouble: unknown
+  /** The run whose error the app's collection has been told of. */
+  #unhealthyRun: Run | undefined
+  #caughtUps = 0
   /** Counts the source's answers, so that a failure which is still being read cannot come after a later one. */
   #answers = 0
   #warned = false
-  #awaitingRun: ((source: Source) => void)[] = []
+  #awaitingRun: ((source: Run) => void)[] = []
 
   constructor(owner: Owner, config: Config, route: Route, params: SyncParams) {
     this.#owner = owner
@@ -70,7 +74,7 @@ export class Attachment implements SourceListener, DemandListener {
     this.attach()
     this.#owner.engine.flush()
     return {
-      loadSubset: (options) => this.#demands.add(options),
+      loadSubset: (options) => this.#owner.engine.closed || this.#demands.add(options),
       unloadSubset: (options) => this.#demands.remove(options),
       cleanup: () => {
         stopFollowing()
@@ -115,45 +119,51 @@ export class Attachment implements SourceListener, DemandListener {
     return !engine.closed && !awaitsUser && status.blocked !== 'other-user'
   }
 
-  get source(): Source | undefined {
-    return this.#source
+  get run(): Run | undefined {
+    return this.#run
   }
 
   /** Resolves with the source's run, once there is one. */
-  running(): Promise<Source> {
-    return this.#source ? Promise.resolve(this.#source) : this.restarted()
+  running(): Promise<Run> {
+    return this.#run ? Promise.resolve(this.#run) : this.restarted()
   }
 
   /** Resolves with a run of the source that begins after this call. */
-  restarted(): Promise<Source> {
-    if (this.#source) this.#command('restartSource')
+  restarted(): Promise<Run> {
+    if (this.#run) this.#command('restartSource')
     return new Promise((resolve) => this.#awaitingRun.push(resolve))
   }
 
   /** Forgets the user who is leaving. */
   clear(): void {
     this.stop()
-    this.#showable = false
+    this.#showable = this.#sourceDone = false
+    this.#recover()
     this.screen.clear()
+    const { collection } = this.params
+    // A collection that has failed takes no rows until it is started anew.
+    if (collection.status === 'error')
+      queueMicrotask(() => collection.cleanup().then(() => collection.startSyncImmediate()))
   }
 
   stop(): void {
     this.#subscription?.unsubscribe()
-    this.#source?.stop()
-    if (this.#source) this.#owner.caches.noteEmptied(this.#config)
-    this.#source = this.#subscription = undefined
+    this.#run?.stop()
+    if (this.#run) this.#owner.caches.noteEmptied(this.#config)
+    this.#run = this.#subscription = undefined
     this.#demands.serveFrom(undefined)
+    if (this.#owner.engine.closed) this.#demands.release()
   }
 
   #start(cursors: [string, unknown][] = [], seed: RowChange[] = []): void {
-    if (this.#source) return
+    if (this.#run) return
     const { caches } = this.#owner
     if (isQuery(this.#config.utils) && caches.mustEmpty(this.#config)) {
-      new Source(this.#config, this, [], []).emptyCache()
+      new Run(this.#config, this, [], []).emptyCache()
       caches.noteEmptied(this.#config)
     }
-    const source = new Source(this.#config, this, cursors, seed)
-    this.#source = source
+    const source = new Run(this.#config, this, cursors, seed)
+    this.#run = source
     source.start()
     this.#followSubscribers()
     this.#serveDemands()
@@ -162,7 +172,7 @@ export class Attachment implements SourceListener, DemandListener {
 
   /** A query's subsets wait until the log has been read, so that they count as later than all in it. */
   #serveDemands(): void {
-    if (!this.#demands.isServed && (this.#showable || !this.#source?.query)) this.#demands.serveFrom(this.#source)
+    if (!this.#demands.isServed && (this.#showable || !this.#run?.query)) this.#demands.serveFrom(this.#run)
   }
 
   /** A query refetches on its interval, and on focus, only while it has subscribers. */
@@ -170,7 +180,7 @@ export class Attachment implements SourceListener, DemandListener {
     if (!this.params.collection.subscriberCount) {
       this.#subscription?.unsubscribe()
       this.#subscription = undefined
-    } else if (this.#source?.query) this.#subscription ??= this.#source.hidden.subscribeChanges(ignore)
+    } else if (this.#run?.query) this.#subscription ??= this.#run.hidden.subscribeChanges(ignore)
   }
 
   update(update: CollectionUpdate, values: unknown[]): void {
@@ -179,7 +189,7 @@ export class Attachment implements SourceListener, DemandListener {
       const cursors = (update.cursors ?? []).map(({ key, value }): [string, unknown] => [key, storable(values[value])])
       this.#start(cursors, readRows(update.seed, values))
     }
-    if (update.refetch) this.#refetchForGo()
+    if (update.refetch) this.needsRefetch()
     for (const txid of update.txids ?? []) this.#awaitTxid(txid)
     if (update.ready) this.#markReady()
     if (update.failed) guarded(() => (this.params.markError ?? this.params.fail)(this.#trouble))
@@ -190,18 +200,19 @@ export class Attachment implements SourceListener, DemandListener {
   /** Calls the source's own `refetch`, and tells Go what that has read. */
   refetch(...options: unknown[]): unknown {
     const call = (): unknown => this.#config.utils?.refetch?.(...options)
-    return this.#source ? this.#source.reads.refetch(call) : call()
+    return this.#run ? this.#run.reads.refetch(call) : call()
   }
 
-  async #refetchForGo(): Promise<void> {
-    const source = this.#source
+  async needsRefetch(): Promise<void> {
+    const source = this.#run
+    const caughtUps = this.#caughtUps
     if (!source) return
     const error = await (async () => this.refetch())().then(errorIn, (thrown) => thrown)
-    if (error && !source.stopped) this.#tellFailure(error, '', false)
+    if (error && !source.stopped && caughtUps === this.#caughtUps) this.#tellFailure(error, '', false)
   }
 
   async #awaitTxid(txid: string): Promise<void> {
-    const source = this.#source
+    const source = this.#run
     // A source that has not seen it in time may still push the row.
     const seen = await (async () => this.#config.utils?.awaitTxId?.(JSON.parse(txid)))().catch(ignore)
     if (seen && !source?.stopped) this.#command('synced').put(txid)
@@ -215,7 +226,20 @@ export class Attachment implements SourceListener, DemandListener {
   }
 
   #reportHealth(): void {
-    if (this.#trouble && this.params.collection.status === 'ready') this.params.reportError?.(this.#trouble)
+    if (this.#trouble) this.health('reportError', this.#trouble)
+  }
+
+  health(name: 'reportError' | 'reportHealthy', error?: unknown): void {
+    if (this.params.collection.status !== 'ready') return
+    if (name === 'reportError') this.#unhealthyRun = this.#run
+    this.params[name]?.(error)
+  }
+
+  /** Withdraws a failure, and the errors of a run that can no longer do so itself. */
+  #recover(): void {
+    if (this.#trouble || this.#unhealthyRun?.stopped) this.health('reportHealthy')
+    if (this.#unhealthyRun?.stopped) this.#unhealthyRun = undefined
+    this.#trouble = undefined
   }
 
   /** Shows the source's own rows while there is no Go to say what to show. Writes stay on top unless they have failed. */
@@ -223,7 +247,7 @@ export class Attachment implements SourceListener, DemandListener {
     const { engine } = this.#owner
     if (this.#mayStart()) this.#start()
     const { rows } = this.screen
-    const base = this.#source?.hidden.base
+    const base = this.#run?.hidden.base
     const changes = Array.from(keys ?? [...rows.keys(), ...(base?.keys() ?? [])])
       .filter((key) => engine.failure || !this.written.has(key))
       .map((key): RowChange => [key, base?.get(key)])
@@ -239,6 +263,7 @@ export class Attachment implements SourceListener, DemandListener {
     const { engine, previewing, caches } = this.#owner
     // Emptying a cache does not take a query's initial data away.
     if (report.kind === 'cached' && caches.changedHands) return
+    if (report.kind === 'caughtUp') this.#caughtUps++
     this.identify(this.query)
     this.#send(report)
     // Rows are on screen when the source's commit returns, as they are without us.
@@ -269,7 +294,7 @@ export class Attachment implements SourceListener, DemandListener {
   }
 
   emptied(): void {
-    const source = this.#source
+    const source = this.#run
     // The source is in the middle of a commit.
     queueMicrotask(() => {
       if (!source?.stopped) this.#demands.serveFrom(source)
@@ -285,8 +310,7 @@ export class Attachment implements SourceListener, DemandListener {
   }
 
   ready(): void {
-    if (this.#trouble && this.params.collection.status === 'ready') this.params.reportHealthy?.()
-    this.#trouble = undefined
+    this.#recover()
     this.#answers++
     this.identify(this.query)
     this.#command('sourceReady')
@@ -294,25 +318,24 @@ export class Attachment implements SourceListener, DemandListener {
   }
 
   failed(error: unknown): void {
-    if (!this.#trouble) {
-      this.#trouble = error || new Error()
-      this.#reportHealth()
-    }
+    const isFirst = !this.#trouble
+    this.#trouble = error || new Error()
+    if (isFirst) this.#reportHealth()
     // Only an eager query can simply fetch again. Any other starts anew, and reloads its subsets.
-    this.#tellFailure(this.#trouble, '', !this.#source?.query || this.#source.onDemand)
+    this.#tellFailure(this.#trouble, '', !this.#run?.query || this.#run.onDemand)
     this.#done()
   }
 
   loadFailed(error: unknown, subset: string): void {
     this.#tellFailure(error, subset, true)
-    if (this.#owner.previewing) this.#demands.release(subset)
+    if (this.#owner.previewing || this.#owner.engine.failure) this.#demands.release(subset)
   }
 
   async #tellFailure(error: unknown, subset: string, restart: boolean): Promise<void> {
-    const source = this.#source
+    const source = this.#run
     const answers = this.#answers
     const { problem } = await examine(error)
-    if (source === this.#source && (subset || answers === this.#answers)) {
+    if (source === this.#run && (subset || answers === this.#answers)) {
       this.#command('sourceFailed').put(subset, restart).problem(problem)
     }
   }

@@ -7,7 +7,7 @@ import { isPlain, isTempId } from '../values.js'
 import { type Config, ignore, isQuery, type QueryUtils } from './adapter.js'
 import type { Attachment } from './attachment.js'
 import { hasFields, lastingFields } from './fields.js'
-import type { Source } from './source.js'
+import type { Run } from './run.js'
 
 /** Go has given up by then. A read that hangs must not hold up the next. */
 const PATIENCE = 30_000
@@ -103,7 +103,7 @@ function inTime<T>(work: Promise<T>): Promise<T> {
   })
 }
 
-function findingsIn(source: Source, questions: Question[]): Answer[] {
+function findingsIn(source: Run, questions: Question[]): Answer[] {
   if (source.stopped) return []
   return questions.map(({ check }) => {
     const row = source.hidden.base.get(check.key)
@@ -113,7 +113,7 @@ function findingsIn(source: Source, questions: Question[]): Answer[] {
 }
 
 /** The keys of the rows that could be an inserted one. With no field to go by, none is. */
-function keysLike(source: Source, inserted: Row | undefined): Key[] {
+function keysLike(source: Run, inserted: Row | undefined): Key[] {
   const fields = lastingFields(inserted)
   if (!Object.keys(fields).length) return []
   const keys: Key[] = []
@@ -153,7 +153,7 @@ async function readSubset(attachment: Attachment, questions: Question[]): Promis
 }
 
 /** Loads the questions' rows, and calls `look` with the keys that the source spoke of meanwhile. */
-async function withSubset<T>(source: Source, questions: Question[], look: (listed: Set<Key>) => T): Promise<T> {
+async function withSubset<T>(source: Run, questions: Question[], look: (listed: Set<Key>) => T): Promise<T> {
   const options: LoadSubsetOptions = { where: filterFor(questions), refetch: true }
   const listed = new Set<Key>()
   source.outdateFetches()

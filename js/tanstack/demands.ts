@@ -1,7 +1,7 @@
 import { getLoadSubsetDemandKey, type LoadSubsetOptions } from '@tanstack/db'
 import type { Key, Row } from '../types.js'
 import { matcher } from './reads.js'
-import type { Source } from './source.js'
+import type { Run } from './run.js'
 
 export interface DemandListener {
   want(subset: string, isWindow: boolean): void
@@ -25,7 +25,7 @@ function isWindow({ limit, offset, cursor }: LoadSubsetOptions): boolean {
 /** The subsets that live queries want of an on-demand source. They outlast its runs. */
 export class Demands {
   #demands = new Map<LoadSubsetOptions, Demand>()
-  #source: Source | undefined
+  #run: Run | undefined
   #shown: Map<Key, Row>
   #listener: DemandListener
 
@@ -51,7 +51,7 @@ export class Demands {
     this.#demands.delete(options)
     answer(demand)
     if (!this.#named(demand.subset).length) this.#listener.unwant(demand.subset)
-    if (demand.asked) this.#source?.unload(demand.asked)
+    if (demand.asked) this.#run?.unload(demand.asked)
   }
 
   /** Tells a new Tab of every subset. */
@@ -60,9 +60,9 @@ export class Demands {
   }
 
   /** Loads every subset, from a new run or from one that has dropped them. */
-  serveFrom(source: Source | undefined): void {
-    const before = this.#source
-    this.#source = source
+  serveFrom(source: Run | undefined): void {
+    const before = this.#run
+    this.#run = source
     for (const demand of this.#demands.values()) {
       if (demand.asked && source === before) source?.unload(demand.asked)
       demand.asked = undefined
@@ -71,12 +71,12 @@ export class Demands {
   }
 
   get isServed(): boolean {
-    return !!this.#source
+    return !!this.#run
   }
 
-  /** Lets live queries go on with what is on screen. */
-  release(subset: string): void {
-    this.#named(subset).forEach(answer)
+  /** Lets live queries go on with what is on screen: those of one subset, or all. */
+  release(subset?: string): void {
+    for (const demand of subset ? this.#named(subset) : this.#demands.values()) answer(demand)
   }
 
   /** Hands live queries the source's failure. */
@@ -93,10 +93,10 @@ export class Demands {
   }
 
   #load(options: LoadSubsetOptions, demand: Demand): void {
-    const source = this.#source
+    const source = this.#run
     if (!source || demand.asked) return
     const asked = this.#widened(options, source)
-    const isCurrent = (): boolean => demand.asked === asked && this.#source === source && this.#demands.has(options)
+    const isCurrent = (): boolean => demand.asked === asked && this.#run === source && this.#demands.has(options)
     const loaded = (): void => {
       if (isCurrent()) answer(demand)
     }
@@ -116,7 +116,7 @@ export class Demands {
   }
 
   /** TanStack finds a next page's offset by counting rows on screen, where the server counts its own. */
-  #widened(options: LoadSubsetOptions, { hidden }: Source): LoadSubsetOptions {
+  #widened(options: LoadSubsetOptions, { hidden }: Run): LoadSubsetOptions {
     const { offset, limit } = options
     if (!offset || limit === undefined) return options
     const covers = matcher(options)

@@ -1,8 +1,8 @@
 import type { LoadSubsetOptions } from '@tanstack/db'
 import type { Key, Row } from '../types.js'
-import { ignore, type QueryUtils } from './adapter.js'
+import type { QueryUtils } from './adapter.js'
 import { type Commit, type Metadata, matcher, type Reads, type Reporter, rowsWhere, whenLoaded } from './reads.js'
-import type { Source } from './source.js'
+import type { Run } from './run.js'
 
 /**
  * A query collection does not show its query keys, but it names them in its sync metadata: it looks
@@ -10,6 +10,8 @@ import type { Source } from './source.js'
  */
 const MARK = 'queryCollection:gc:'
 const PROBE = Symbol('probe')
+/** So many query keys are remembered. The cached rows of an older one are only fetched again. */
+const QUERY_LIMIT = 400
 
 /** What is known of one query key in this run. */
 interface Query {
@@ -19,6 +21,10 @@ interface Query {
   awaited: boolean
   /** Its rows are those that the cache had before this run. */
   cached: boolean
+  /** A refetch has been asked for, to replace them. */
+  verified?: boolean
+  /** How many results it has applied. */
+  results: number
   /** The subsets that it serves, with a test if it has other rows too. */
   subsets: Map<LoadSubsetOptions, { name: string | undefined; holds?: (row: Row) => boolean }>
 }
@@ -30,7 +36,7 @@ interface Query {
 export class QueryReads implements Reads {
   /** A Check reads a query through `refetch` instead. */
   readonly caughtUp: Promise<boolean> = Promise.resolve(false)
-  #source: Source
+  #run: Run
   #utils: QueryUtils
   #reporter: Reporter
   #metadata: Metadata | undefined
@@ -40,8 +46,8 @@ export class QueryReads implements Reads {
   /** When the cache last changed, if that was not by a fetch of this run's. */
   #cachedAt: number | undefined = 0
 
-  constructor(source: Source, utils: QueryUtils, reporter: Reporter) {
-    this.#source = source
+  constructor(source: Run, utils: QueryUtils, reporter: Reporter) {
+    this.#run = source
     this.#utils = utils
     this.#reporter = reporter
     this.#looking = (hash) => {
@@ -60,7 +66,7 @@ export class QueryReads implements Reads {
   }
 
   started(): void {
-    if (this.#source.onDemand) this.#identifyFamily()
+    if (this.#run.onDemand) this.#identifyFamily()
     this.#looking = undefined
   }
 
@@ -72,7 +78,7 @@ export class QueryReads implements Reads {
       throw PROBE
     }
     try {
-      this.#source.loader.loadSubset?.({})
+      this.#run.loader.loadSubset?.({})
     } catch {
       // A queryKey function may also throw, if it needs a filter.
     }
@@ -84,6 +90,7 @@ export class QueryReads implements Reads {
       asOf: this.#reporter.position(),
       awaited: true,
       cached: false,
+      results: 0,
       subsets: new Map(),
     }
     this.#queries.set(hash, query)
@@ -101,23 +108,31 @@ export class QueryReads implements Reads {
     const isFirstLook = !!this.#looking && (query.awaited || query.cached)
     query.cached = isFirstLook || ((query.cached || query.awaited) && dataUpdatedAt === this.#cachedAt)
     query.awaited = false
+    query.results++
+    queueMicrotask(() => this.#verifyCache())
     if (query.cached) {
       this.#cachedAt = dataUpdatedAt
       this.#reporter.report({ kind: 'cached', rows })
-      queueMicrotask(() => this.#verifyCache())
-    } else if (this.#source.onDemand) {
+    } else if (this.#run.onDemand) {
       this.#reporter.report({ kind: 'fetched', rows, asOf: query.asOf })
       for (const options of query.subsets.keys()) this.#listSubset(hash, query, options)
     } else {
-      this.#reporter.report({ kind: 'listed', rows: rowsWhere(this.#source.hidden), asOf: query.asOf })
+      this.#reporter.report({ kind: 'listed', rows: rowsWhere(this.#run.hidden), asOf: query.asOf })
       this.#reporter.ready()
     }
   }
 
   /** Cached rows are no answer, however fresh the query takes them to be. */
   #verifyCache(): void {
-    if (!this.#source.stopped && this.#utils.fetchStatus === 'idle')
-      this.refetch(() => this.#utils.refetch()).catch(ignore)
+    const unverified = this.#active.filter(({ cached, verified }) => cached && !verified)
+    // A fetch that is on its way may be theirs. Its end brings another look.
+    if (!unverified.length || this.#utils.fetchStatus !== 'idle') return
+    for (const query of unverified) query.verified = true
+    this.#reporter.needsRefetch()
+  }
+
+  get #active(): Query[] {
+    return [...this.#queries.values()].filter(({ subsets }) => subsets.size || !this.#run.onDemand)
   }
 
   #listSubset(hash: string, { subsets, asOf }: Query, options: LoadSubsetOptions): void {
@@ -125,7 +140,7 @@ export class QueryReads implements Reads {
     if (!name) return
     const isListed = (row: Row, key: Key): boolean =>
       !!Object(this.#metadata?.row.get(key)).queryCollection?.owners?.[hash] && (!holds || holds(row))
-    this.#reporter.report({ kind: 'listed', subset: name, rows: rowsWhere(this.#source.hidden, isListed), asOf })
+    this.#reporter.report({ kind: 'listed', subset: name, rows: rowsWhere(this.#run.hidden, isListed), asOf })
   }
 
   markedReady(): void {
@@ -135,6 +150,7 @@ export class QueryReads implements Reads {
 
   failed(): void {
     for (const query of this.#queries.values()) query.awaited &&= this.#utils.fetchStatus !== 'idle'
+    queueMicrotask(() => this.#verifyCache())
   }
 
   load(options: LoadSubsetOptions, name?: string): true | Promise<void> {
@@ -149,7 +165,7 @@ export class QueryReads implements Reads {
       query.subsets.set(options, { name, holds })
     }
     try {
-      const result = this.#source.loader.loadSubset?.(options)
+      const result = this.#run.loader.loadSubset?.(options)
       const isShared = !!query && !query.awaited && query.subsets.size > 1
       return whenLoaded(result, () => {
         if (isShared && query && !query.cached) this.#listSubset(hash, query, options)
@@ -160,19 +176,23 @@ export class QueryReads implements Reads {
   }
 
   unloaded(options: LoadSubsetOptions): void {
-    for (const query of this.#queries.values()) query.subsets.delete(options)
+    for (const [hash, { subsets }] of this.#queries) {
+      subsets.delete(options)
+      if (!subsets.size && this.#queries.size > QUERY_LIMIT) this.#queries.delete(hash)
+    }
   }
 
   async refetch<T>(call: () => T): Promise<Awaited<T>> {
-    const active = [...this.#queries.values()].filter(({ subsets }) => subsets.size || !this.#source.onDemand)
-    const joined = active.filter(({ awaited }) => awaited && this.#utils.fetchStatus !== 'idle')
+    const joined = this.#active.filter(({ awaited }) => awaited && this.#utils.fetchStatus !== 'idle')
     const asOf = Math.min(this.#reporter.position(), ...joined.map((query) => query.asOf))
-    const before = this.#utils.dataUpdatedAt
+    const before = new Map(this.#active.map((query) => [query, query.results]))
+    const updatedAt = this.#utils.dataUpdatedAt
     const results = await call()
-    // One that the app cancels resolves with the rows from before.
-    const isNew = this.#utils.dataUpdatedAt !== before || !active.length
-    if (isNew && !errorIn(results)) {
-      for (const query of active) query.asOf = Math.max(query.asOf, asOf)
+    // One that the app cancels resolves with the rows from before. A subset that has only ever failed holds back no other.
+    const answered = this.#active.filter((query) => query.results && before.has(query))
+    const isNew = (query: Query): boolean => query.results !== before.get(query) && !query.cached
+    if (!before.size || (this.#utils.dataUpdatedAt !== updatedAt && answered.every(isNew))) {
+      for (const query of answered) query.asOf = Math.max(query.asOf, asOf)
       this.#reporter.report({ kind: 'caughtUp', asOf })
     }
     return results

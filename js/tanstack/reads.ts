@@ -19,7 +19,7 @@ export interface Commit {
 }
 
 export interface Report {
-  kind: 'pushed' | 'fetched' | 'caughtUp' | 'listed' | 'cached' | 'unloaded' | 'emptied'
+  kind: 'pushed' | 'written' | 'fetched' | 'caughtUp' | 'listed' | 'cached' | 'unloaded' | 'emptied'
   rows?: Changes
   cursors?: Map<string, unknown>
   /** The position in the log at which the rows were asked for. */
@@ -33,6 +33,8 @@ export interface Reporter {
   ready(): void
   /** Tells which query the source runs. It comes before any Report. */
   identify(query: string): void
+  /** Asks for a refetch, which is tried again if it fails. */
+  needsRefetch(): void
   /** An on-demand source has dropped its subsets. */
   emptied(): void
 }
@@ -53,7 +55,7 @@ export interface Reads {
   refetch<T>(call: () => T): T | Promise<Awaited<T>>
 }
 
-export function matcher({ where }: LoadSubsetOptions): (row: Row) => boolean {
+export function matcher({ where }: Pick<LoadSubsetOptions, 'where'>): (row: Row) => boolean {
   try {
     const test = where && compileSingleRowExpression(where)
     return (row) => !test || toBooleanPredicate(test(row))

@@ -1,12 +1,12 @@
 import type { LoadSubsetOptions } from '@tanstack/db'
 import { type Commit, type Metadata, matcher, type Reads, type Reporter, rowsWhere, whenLoaded } from './reads.js'
-import type { Source } from './source.js'
+import type { Run } from './run.js'
 
 /** Follows any source that is no query collection. All that it says is pushed, except for its lists. */
 export class StreamReads implements Reads {
   readonly caughtUp: Promise<boolean>
   #answered!: (caughtUp: boolean) => void
-  #source: Source
+  #run: Run
   #reporter: Reporter
   #startedAt: number
   #starting = true
@@ -17,8 +17,8 @@ export class StreamReads implements Reads {
   /** The position at which the source last lost its connection. It may ask for a list from then on. */
   #failedAt: number | undefined
 
-  constructor(source: Source, reporter: Reporter, resumes: boolean) {
-    this.#source = source
+  constructor(source: Run, reporter: Reporter, resumes: boolean) {
+    this.#run = source
     this.#reporter = reporter
     this.#startedAt = reporter.position()
     this.#catchingUp = resumes
@@ -40,7 +40,7 @@ export class StreamReads implements Reads {
     const reporter = this.#reporter
     this.#committed = true
     for (const [key, value] of cursors) this.#firstList?.set(key, value)
-    if (truncated && this.#source.onDemand) {
+    if (truncated && this.#run.onDemand) {
       reporter.report({ kind: 'emptied' })
       reporter.report({ kind: 'pushed', rows })
       reporter.emptied()
@@ -51,7 +51,7 @@ export class StreamReads implements Reads {
 
   #list(cursors: Map<string, unknown>, askedAt: number): void {
     const first = this.#firstList
-    const rows = rowsWhere(this.#source.hidden)
+    const rows = rowsWhere(this.#run.hidden)
     this.#firstList = this.#failedAt = undefined
     this.#catchingUp = false
     this.#answered(true)
@@ -77,17 +77,16 @@ export class StreamReads implements Reads {
   }
 
   load(options: LoadSubsetOptions, subset?: string): true | Promise<void> | undefined {
-    const { loader, hidden } = this.#source
+    const { loader, hidden } = this.#run
     const result = loader.loadSubset?.(options)
     if (!subset) return result
+    const covers = matcher(options)
+    // The pages before a cursor are other subsets.
+    const pages = [options.cursor?.whereFrom, options.cursor?.whereCurrent].map((where) => matcher({ where }))
     return whenLoaded(result, () => {
+      const rows = rowsWhere(hidden, (row) => covers(row) && pages.some((holds) => holds(row)))
       // The source may answer from what it read earlier in this run.
-      this.#reporter.report({
-        kind: 'listed',
-        subset,
-        rows: rowsWhere(hidden, matcher(options)),
-        asOf: this.#startedAt,
-      })
+      this.#reporter.report({ kind: 'listed', subset, rows, asOf: this.#startedAt })
     })
   }
 

@@ -8,26 +8,28 @@ export function followedUtils({ utils, getKey }: Config, current: () => Attachme
   if (!utils || !isQuery(utils)) return utils
   const own = utils as NonNullable<Config['utils']>
 
-  /** The query has not listed a stored row or a delivered one, and would refuse to write to it. */
+  /** The query has not listed a stored row or a delivered one, and would refuse to write to it, or take a part for the whole. */
   const write =
-    <T>(name: string, changeOf: (item: T) => [Key, { row?: Row; partial?: boolean }]) =>
+    <T>(name: string, changeOf: (item: T) => [Key, { row?: Row }]) =>
     (given: T | T[]): unknown => {
       const attachment = current()
       const isOnlyShown = (item: T): boolean => {
         const [key] = changeOf(item)
-        return !!attachment?.screen.rows.has(key) && !attachment.source?.hidden.base.has(key)
+        return !!attachment?.screen.rows.has(key) && !attachment.run?.hidden.base.has(key)
       }
       const items = Array.isArray(given) ? given : [given]
       const rows: Changes = new Map(items.filter(isOnlyShown).map(changeOf))
       if (!rows.size) return own[name](given)
       const result = own[name](items.filter((item) => !isOnlyShown(item)))
-      attachment?.report({ kind: 'pushed', rows })
+      attachment?.report({ kind: 'written', rows })
       return result
     }
 
+  const asUpdate = (row: Row): [Key, { row: Row }] => [getKey(row), { row }]
   return Object.assign(Object.create(utils), {
     refetch: (...options: unknown[]): unknown => current()?.refetch(...options) ?? own.refetch(...options),
-    writeUpdate: write<Row>('writeUpdate', (row) => [getKey(row), { row, partial: true }]),
+    writeUpdate: write('writeUpdate', asUpdate),
+    writeUpsert: write('writeUpsert', asUpdate),
     writeDelete: write<Key>('writeDelete', (key) => [key, {}]),
   })
 }

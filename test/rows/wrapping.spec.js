@@ -80,3 +80,18 @@ test("a query source's own onUpdate is refused by name", WRAPPED_ONLY, async ({ 
   })
   expect(result).toMatchObject({ code: 'invalid', message: expect.stringContaining('onUpdate') })
 })
+
+for (const [name, argument, rows] of [
+  ['writeUpdate', { id: eggs.id, done: true }, [milk, { ...eggs, done: true }]],
+  ['writeUpsert', { id: eggs.id, done: true }, [milk, { ...eggs, done: true }]],
+  ['writeDelete', eggs.id, [milk]],
+]) {
+  test(`utils.${name} works on a row that has just been delivered`, async ({ server, start }) => {
+    server.put('todos', milk)
+    const tab = await start()
+    await tab.lists([milk])
+    expect(await tab.outcome(await tab.insert(eggs))).toBe('delivered')
+    await tab.evaluate(([name, argument]) => todos.utils[name](argument), [name, argument])
+    await tab.lists(rows)
+  })
+}

@@ -43,7 +43,7 @@ func newPage() *page {
 	}, s.Touch)
 	view := sources.Attach(source.Source{Collection: todos})
 	s.Attach(view)
-	sources.Keep(source.Situation{InStep: true, MayRun: true, CutOff: true})
+	sources.Reconcile(source.Situation{InStep: true, MayRun: true, CutOff: true})
 	return &page{s, view, map[string]source.ShownRow{}}
 }
 

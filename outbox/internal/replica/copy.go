@@ -16,7 +16,7 @@ const (
 
 // A Copy is one source's handle on a stored copy.
 //
-// Invariant: stored is what parts add up to. Once a draft has come, stored with pending on top is the source's rows as of asOf.
+// Invariant: stored is what parts add up to. Once an offer has come, stored with pending on top is the source's rows as of asOf.
 type Copy struct {
 	ID
 	replica *Replica
@@ -28,11 +28,11 @@ type Copy struct {
 	failures   int
 	unreadable string // the last Part of a stored copy that has been given up
 
-	drafted  bool
+	offered  bool
 	pending  Rows
 	asOf     uint64
 	due      bool // pending is to be compared with the store, and saved
-	outdated bool // a draft came too late to be saved
+	outdated bool // an offer came too late to be saved
 }
 
 // Open returns a handle, and reads nothing.
@@ -106,7 +106,7 @@ func (c *Copy) unread() []partName {
 
 // keepWanted comes before a stored row changes under a source that has its own.
 func (c *Copy) keepWanted(key string) {
-	if c.drafted && c.pending.Get(key) == nil {
+	if c.offered && c.pending.Get(key) == nil {
 		c.pending.Put(c.stored.getOrGone(key))
 	}
 }
@@ -120,7 +120,7 @@ type Read struct {
 
 // NextRead returns what to read next, if anything: for the copies that load, or else for those that save.
 func (r *Replica) NextRead(forSaving bool) *Read {
-	r.takeDrafts()
+	r.takeOffers()
 	read, rows := &Read{}, 0
 	for _, c := range r.copies {
 		if !c.loading && (!forSaving || !c.due) {

@@ -64,7 +64,7 @@ func (r *Replica) convertFormat1() (found bool) {
 		if l.format1 != nil && !l.format1.converted && r.canUse(l) {
 			c := r.Open(l.ID)
 			rows, _ := c.Rows("")
-			c.take(draft{rows: rows, whole: true, asOf: r.Deliveries.Of(l.Collection).Last})
+			c.take(offer{rows: rows, whole: true, asOf: r.Deliveries.Of(l.Collection).Last})
 			r.attend(c)
 			l.format1.converted, found = true, true
 		}

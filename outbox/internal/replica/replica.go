@@ -22,7 +22,7 @@ type Replica struct {
 
 	catalog catalog
 	copies  []*Copy // those with something to load or to save
-	drafts  draftQueue
+	offers  offerQueue
 	chores  []wire.Operation // for the next commit, from the Replica itself
 	// inSnapshot is how many deliveries the latest snapshot holds, and saves counts those since that was last looked at.
 	inSnapshot, saves int

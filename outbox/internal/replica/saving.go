@@ -12,34 +12,34 @@ const (
 	// A copy is written anew once it has more Parts than these allow, since each costs a read at every start.
 	leastParts  = 32
 	rowsPerPart = 100
-	// archivesBeforeRenewal is how many Parts of deliveries a copy takes before its source is asked for a draft.
+	// archivesBeforeRenewal is how many Parts of deliveries a copy takes before its source is asked for an offer.
 	archivesBeforeRenewal = 16
 )
 
-// A draft is what a source wants stored.
-type draft struct {
+// An offer is what a source wants stored.
+type offer struct {
 	to    *Copy
 	rows  []*Row
 	whole bool
 	asOf  uint64
 }
 
-// A draftQueue holds drafts until a read that began after them: had another user signed in, they could be that user's.
-type draftQueue struct{ unchecked, checking, checked []draft }
+// A offerQueue holds offers until a read that began after them: had another user signed in, they could be that user's.
+type offerQueue struct{ unchecked, checking, checked []offer }
 
 // Offer asks for rows to be stored, as of every delivery so far. They are all there are if whole is set, as it must be the first time.
 func (c *Copy) Offer(rows []*Row, whole bool) {
 	r := c.replica
 	c.outdated = false
 	if !r.InMemory && r.Version >= r.Ledger.Version {
-		r.drafts.unchecked = append(r.drafts.unchecked, draft{c, rows, whole, r.Deliveries.Of(c.Collection).Last})
+		r.offers.unchecked = append(r.offers.unchecked, offer{c, rows, whole, r.Deliveries.Of(c.Collection).Last})
 	}
 }
 
-// WantsDraft tells whether to Offer again although the source has said nothing new.
-func (c *Copy) WantsDraft() bool { return c.outdated }
+// WantsOffer tells whether to Offer again although the source has said nothing new.
+func (c *Copy) WantsOffer() bool { return c.outdated }
 
-// IsOvergrown tells whether the copy is mostly deliveries, which a draft would fold into its rows.
+// IsOvergrown tells whether the copy is mostly deliveries, which an offer would fold into its rows.
 func (c *Copy) IsOvergrown() bool {
 	l := c.listing()
 	return l != nil && l.archives() > archivesBeforeRenewal
@@ -47,12 +47,12 @@ func (c *Copy) IsOvergrown() bool {
 
 // ReadBegan and ReadEnded frame each read of the log.
 func (r *Replica) ReadBegan() {
-	q := &r.drafts
+	q := &r.offers
 	q.checking, q.unchecked = append(q.checking, q.unchecked...), nil
 }
 
 func (r *Replica) ReadEnded(otherUser bool) {
-	q := &r.drafts
+	q := &r.offers
 	if otherUser {
 		q.unchecked = nil
 	} else {
@@ -61,17 +61,17 @@ func (r *Replica) ReadEnded(otherUser bool) {
 	q.checking = nil
 }
 
-// WantsRead tells whether drafts wait for a read of the log.
-func (r *Replica) WantsRead() bool { return len(r.drafts.unchecked)+len(r.drafts.checking) > 0 }
+// WantsRead tells whether offers wait for a read of the log.
+func (r *Replica) WantsRead() bool { return len(r.offers.unchecked)+len(r.offers.checking) > 0 }
 
 // HasUnstored tells whether rows wait for a commit.
 func (r *Replica) HasUnstored() bool {
-	return r.WantsRead() || len(r.drafts.checked) > 0 || slices.ContainsFunc(r.copies, func(c *Copy) bool { return c.due })
+	return r.WantsRead() || len(r.offers.checked) > 0 || slices.ContainsFunc(r.copies, func(c *Copy) bool { return c.due })
 }
 
-// GiveUp stops trying to store what has been offered. It goes with each source's next draft.
+// GiveUp stops trying to store what has been offered. It goes with each source's next offer.
 func (r *Replica) GiveUp() {
-	r.takeDrafts()
+	r.takeOffers()
 	r.chores = nil
 	for _, c := range r.copies {
 		c.due = false
@@ -80,39 +80,39 @@ func (r *Replica) GiveUp() {
 
 // DropUnstored forgets what has been offered. No handle may be offered more.
 func (r *Replica) DropUnstored() {
-	r.drafts = draftQueue{}
+	r.offers = offerQueue{}
 	r.GiveUp()
 }
 
-func (r *Replica) takeDrafts() {
-	for _, d := range r.drafts.checked {
-		d.to.take(d)
-		r.attend(d.to)
+func (r *Replica) takeOffers() {
+	for _, o := range r.offers.checked {
+		o.to.take(o)
+		r.attend(o.to)
 	}
-	r.drafts.checked = nil
+	r.offers.checked = nil
 	r.copies = slices.DeleteFunc(r.copies, func(c *Copy) bool { return !c.loading && !c.due })
 }
 
-func (c *Copy) take(d draft) {
-	if d.whole {
+func (c *Copy) take(o offer) {
+	if o.whole {
 		c.pending = Rows{}
 	}
-	for _, row := range d.rows {
+	for _, row := range o.rows {
 		c.pending.Put(row)
 	}
-	if d.whole {
+	if o.whole {
 		for _, row := range c.stored.List {
 			if !row.IsEmpty() && c.pending.Get(row.Key) == nil {
 				c.pending.Put(Gone(row.Key))
 			}
 		}
 	}
-	c.drafted, c.due, c.asOf = true, true, d.asOf
+	c.offered, c.due, c.asOf = true, true, o.asOf
 }
 
 // Take returns the next commit, if there is one. Call it only while NextRead has nothing.
 func (r *Replica) Take() (ops []wire.Operation, parts []wire.Part) {
-	r.takeDrafts()
+	r.takeOffers()
 	ops, r.chores = r.chores, nil
 	for _, c := range r.copies {
 		if !c.due || len(c.unread()) > 0 {

@@ -185,7 +185,7 @@ func (v *View) compareCrossed() {
 
 // retireAged drops deliveries that change nothing, in a source that no read will come from.
 func (v *View) retireAged() {
-	if !v.Lists {
+	if !v.CatchesUp {
 		v.retireAgreeing(slices.DeleteFunc(slices.Clone(v.layered.rows), func(r *row) bool {
 			return !hasDeliveries(r) || r.Delivered.Top().Seq > v.agedTo
 		}))

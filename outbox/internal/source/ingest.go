@@ -2,7 +2,9 @@ package source
 
 import (
 	"cmp"
+	"slices"
 
+	"github.com/wasm-outbox/wasm-outbox/fold"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/delivered"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/replica"
@@ -24,6 +26,8 @@ func (v *View) Ingest(report Report) {
 		for _, change := range report.Changes {
 			v.unload(v.rowOf(change.Key))
 		}
+	case report.Kind == Written:
+		v.takeWritten(report.Changes)
 	case report.Kind == Pushed:
 		v.takePushes(report.Changes)
 		v.noteSaid(report.Cursors)
@@ -90,6 +94,19 @@ func (v *View) takeCached(changes []model.StoredRow) {
 	}
 }
 
+// takeWritten lays changes over their rows as if they were deliveries.
+func (v *View) takeWritten(changes []model.StoredRow) {
+	for _, change := range changes {
+		d := &delivered.Delivery{Key: change.Key, Seq: v.seen, Op: fold.Update, Value: change.Row}
+		if change.Row == nil {
+			d.Op = fold.Delete
+		}
+		r := v.rowOf(change.Key)
+		v.setDeliveries(r, r.Delivered.With(d, v.Values))
+	}
+	v.noteSaid(nil)
+}
+
 func (v *View) takeRead(report Report) {
 	asOf := max(report.AsOf, v.readTo)
 	listsAll := report.Kind == Listed && !v.OnDemand
@@ -108,7 +125,7 @@ func (v *View) takeRead(report Report) {
 			take(r, model.StoredRow{Key: r.Key})
 		}
 	}
-	if !v.Lists {
+	if !v.CatchesUp {
 		v.listedAt = v.stamps.now()
 	}
 	for _, change := range report.Changes {
@@ -124,7 +141,10 @@ func (v *View) takeRead(report Report) {
 		v.allRead(asOf)
 	}
 	v.noteSaid(report.Cursors)
-	v.run.failures, v.run.unreachable = 0, false
+	v.run.unreachable = false
+	if !slices.ContainsFunc(v.subsets, func(sub *subset) bool { return sub.failed }) {
+		v.run.failures = 0
+	}
 	if report.Kind == CaughtUp {
 		v.run.rereads = 0
 	}

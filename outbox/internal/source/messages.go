@@ -14,8 +14,8 @@ type Source struct {
 	Query string
 	// OnDemand says that it reads only the subsets that are wanted.
 	OnDemand bool
-	// Refetches says that it can be asked to fetch again, and Lists that it then reports [CaughtUp].
-	Refetches, Lists bool
+	// Refetches says that it can be asked to fetch again, and CatchesUp that it then reports [CaughtUp].
+	Refetches, CatchesUp bool
 }
 
 // A ReportKind says what a Report is evidence of.
@@ -25,6 +25,8 @@ type ReportKind string
 const (
 	// Pushed changes came by themselves, so their age is not known.
 	Pushed ReportKind = "pushed"
+	// Written changes come from the app, to rows that the source has not listed. They last until it next does.
+	Written ReportKind = "written"
 	// Fetched changes come from a read that began at AsOf.
 	Fetched ReportKind = "fetched"
 	// CaughtUp is Fetched, and says that the source now has everything up to AsOf.

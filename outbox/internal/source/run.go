@@ -169,7 +169,7 @@ func (v *View) timeNextRead() {
 	case stalled:
 		delay = refetchWhenStalled
 	case r.owed != 0:
-	case !v.Lists:
+	case !v.CatchesUp:
 		delay = restartAfter
 	case r.rereads > 0:
 		delay = v.Timers.BackOff(time.Second, r.rereads)
@@ -179,7 +179,7 @@ func (v *View) timeNextRead() {
 
 func (v *View) readAgain() {
 	r := &v.run
-	if r.owed == 0 && !v.Lists {
+	if r.owed == 0 && !v.CatchesUp {
 		if v.isInDoubt() {
 			v.Stop()
 		}
@@ -188,7 +188,7 @@ func (v *View) readAgain() {
 	if r.owed == 0 {
 		r.rereads++
 	}
-	if v.Lists {
+	if v.CatchesUp {
 		v.doubted.take()
 	}
 	r.owed, v.news.Refetch = 0, true

@@ -94,10 +94,10 @@ type Situation struct {
 	Leads  bool
 }
 
-// Keep brings each View into line with what has happened.
-func (s *Sources) Keep(now Situation) {
+// Reconcile brings each View into line with what has happened.
+func (s *Sources) Reconcile(now Situation) {
 	for _, v := range s.Views {
-		v.keep(now)
+		v.reconcile(now)
 	}
 }
 
@@ -126,14 +126,14 @@ func (s *Sources) Reload(blank bool) {
 // ForgetUnsaved follows the dropping of what the Views have offered to the store.
 func (s *Sources) ForgetUnsaved() {
 	for _, v := range s.Views {
-		v.drafted, v.mustSave = false, false
+		v.offered, v.mustSave = false, false
 		for _, sub := range v.subsets {
-			sub.mustSave = false
+			sub.offered, sub.mustSave = false, false
 		}
 	}
 }
 
-// Stop stops each source, until Keep may run it again.
+// Stop stops each source, until Reconcile may run it again.
 func (s *Sources) Stop() {
 	for _, v := range s.Views {
 		v.Stop()

@@ -18,7 +18,7 @@ type storage struct {
 	// hasGaps says that some row cannot be stored, so that no cursor would go with the copy.
 	hasGaps        bool
 	unsavedCursors []*replica.Row
-	drafted        bool // the copy has been offered every row
+	offered        bool // the copy has been offered every row
 	mustSave       bool
 }
 
@@ -111,7 +111,7 @@ func (v *View) setCursors(cursors []Cursor) {
 
 func (v *View) dropCursors() {
 	if !v.hasGaps {
-		v.hasGaps, v.drafted, v.cursors = true, false, replica.Rows{}
+		v.hasGaps, v.offered, v.cursors = true, false, replica.Rows{}
 	}
 }
 
@@ -140,13 +140,13 @@ func (v *View) save() {
 		v.saveSubsets()
 		return
 	}
-	if !v.mustSave && !v.copy.WantsDraft() {
+	if !v.mustSave && !v.copy.WantsOffer() {
 		return
 	}
 	rows, cursors := v.unsaved.take(), v.unsavedCursors
-	if !v.drafted {
+	if !v.offered {
 		rows, cursors = v.order, v.cursors.List
 	}
-	v.copy.Offer(append(storables(rows), cursors...), !v.drafted)
-	v.drafted, v.mustSave, v.unsavedCursors = true, false, nil
+	v.copy.Offer(append(storables(rows), cursors...), !v.offered)
+	v.offered, v.mustSave, v.unsavedCursors = true, false, nil
 }

@@ -28,7 +28,9 @@ type subset struct {
 	readTo   uint64
 	members  map[*row]bool
 	order    []*row
-	mustSave bool
+	// unsaved are the rows that have changed since the copy was last offered all of them, if offered is set.
+	unsaved           []*row
+	offered, mustSave bool
 
 	failure *Failure // yet to be judged
 	// failed says that its read has failed, and usesEverything that only other subsets' copies can stand in.
@@ -181,7 +183,7 @@ func (v *View) reopenSubsets() {
 	}
 }
 
-func (v *View) keepSubsets(cutOff bool) {
+func (v *View) reconcileSubsets(cutOff bool) {
 	needed := false
 	for _, sub := range v.subsets {
 		if !sub.answered {
@@ -266,7 +268,7 @@ func (v *View) subsetsRead(report Report) {
 	if !listed {
 		readTo = report.AsOf
 	}
-	v.keepSubsets(false)
+	v.reconcileSubsets(false)
 	for _, r := range v.layered.rows {
 		if rest := r.Delivered.After(readTo, r.Version); len(rest) < len(r.Delivered) {
 			v.setDeliveries(r, rest)
@@ -278,17 +280,21 @@ func (v *View) subsetsRead(report Report) {
 
 func (v *View) takeList(sub *subset, report Report) {
 	sub.members, sub.order = map[*row]bool{}, nil
+	sub.unsaved, sub.offered = nil, false
 	for _, change := range report.Changes {
 		if change.Row != nil {
 			sub.add(v.rows[change.Key])
 		}
+	}
+	for _, r := range v.layered.rows {
+		sub.noteChange(r)
 	}
 	sub.answered, sub.readTo, sub.mustSave = true, report.AsOf, true
 	sub.failed, sub.refused, sub.usesEverything = false, false, false
 	v.release(&sub.stored)
 	for _, d := range v.table.After(report.AsOf) {
 		// Other subsets may have retired an insert that belongs in this one.
-		if r := v.rowOf(d.Key); v.Lists && d.Op == fold.Insert && r.IsEmpty() {
+		if r := v.rowOf(d.Key); v.CatchesUp && d.Op == fold.Insert && r.IsEmpty() {
 			v.setDeliveries(r, v.withMissed(r, report.AsOf))
 			v.crossed.add(r)
 		}
@@ -310,18 +316,50 @@ func (sub *subset) notePush(r *row, isNew bool) {
 	}
 }
 
+// dropGone keeps a subset that is pushed to from growing with deleted rows.
+func (sub *subset) dropGone() {
+	sub.order = slices.DeleteFunc(sub.order, func(r *row) bool {
+		if r.IsEmpty() {
+			delete(sub.members, r)
+		}
+		return r.IsEmpty()
+	})
+}
+
+func isInserted(r *row) bool {
+	return slices.ContainsFunc(r.Delivered, func(d *delivered.Delivery) bool { return d.Op == fold.Insert })
+}
+
+// saveSubsets offers each subset's copy its own rows, and the delivered inserts, which may belong in any.
 func (v *View) saveSubsets() {
+	changed := v.unsaved.take()
 	for _, sub := range v.subsets {
-		if !sub.answered || !sub.mustSave && !v.copyOf(sub).WantsDraft() {
+		if !sub.answered {
 			continue
 		}
-		rows := slices.Clone(sub.order)
-		for _, r := range v.layered.rows {
-			if !sub.members[r] && slices.ContainsFunc(r.Delivered, func(d *delivered.Delivery) bool { return d.Op == fold.Insert }) {
-				rows = append(rows, r)
-			}
+		for _, r := range changed {
+			sub.noteChange(r)
 		}
-		v.copyOf(sub).Offer(storables(rows), true)
-		sub.mustSave = false
+		if !sub.mustSave && !v.copyOf(sub).WantsOffer() {
+			continue
+		}
+		rows := sub.unsaved
+		if !sub.offered {
+			rows = sub.order
+		}
+		v.copyOf(sub).Offer(storables(rows), !sub.offered)
+		sub.unsaved, sub.offered, sub.mustSave = nil, true, false
+	}
+}
+
+func (sub *subset) noteChange(r *row) {
+	if isInserted(r) {
+		sub.add(r)
+	}
+	if sub.offered && sub.members[r] {
+		sub.unsaved = append(sub.unsaved, r)
+	}
+	if len(sub.unsaved) > len(sub.order) {
+		sub.unsaved, sub.offered = nil, false
 	}
 }

@@ -143,7 +143,7 @@ func (v *View) match(inserts []insert) {
 		v.pair(inserts[i], candidates[at])
 		candidates[at] = nil
 	}
-	if v.Lists {
+	if v.CatchesUp {
 		return
 	}
 	// No list will retire a placeholder whose fields the server has changed, so any new row does.

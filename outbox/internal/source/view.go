@@ -42,7 +42,7 @@ type View struct {
 	pushed       rowList // have pushes
 	added        rowList // appeared lately, and may be twins
 	placeholders rowList
-	unsaved      rowList // have changed since the last draft
+	unsaved      rowList // have changed since the last offer
 
 	storage
 	twins   twins
@@ -162,7 +162,7 @@ func (v *View) set(r *row, contents *replica.Row) {
 	if r.Delivered.Placeholder() != nil {
 		v.placeholders.add(r)
 	}
-	if v.drafted {
+	if v.offered || v.OnDemand {
 		v.unsaved.add(r)
 	}
 	v.Changed(v, r.Key)
@@ -192,6 +192,9 @@ func hasDeliveries(r *row) bool { return len(r.Delivered) > 0 }
 
 func (v *View) dropEmptyRows() {
 	v.layered.keep(hasDeliveries)
+	for _, sub := range v.subsets {
+		sub.dropGone()
+	}
 	v.order = slices.DeleteFunc(v.order, func(r *row) bool {
 		needless := r.IsEmpty() && r.lists == 0 && r.holders == 0
 		if needless {
@@ -201,7 +204,7 @@ func (v *View) dropEmptyRows() {
 	})
 }
 
-func (v *View) keep(now Situation) {
+func (v *View) reconcile(now Situation) {
 	v.catchUp()
 	if !v.IsLoaded() && now.InStep {
 		v.load(now.Position)
@@ -213,7 +216,7 @@ func (v *View) keep(now Situation) {
 		v.start()
 	}
 	v.announce(now.CutOff)
-	v.keepSubsets(now.CutOff || v.run.unreachable)
+	v.reconcileSubsets(now.CutOff || v.run.unreachable)
 	v.compareCrossed()
 	v.findTwins(now.Leads)
 	v.forgetPushes()

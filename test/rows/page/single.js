@@ -53,3 +53,8 @@ export function read() {
 export async function once(view) {
   return rowsOf(await queryOnce(queryOf(todos, view)), view)
 }
+
+/** Opens one more view, which stays open. */
+export async function open(view) {
+  await openView(todos, view)
+}

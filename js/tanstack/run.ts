@@ -16,9 +16,11 @@ import { QueryReads } from './query-reads.js'
 import type { Commit, Reads, Report, Reporter } from './reads.js'
 import { StreamReads } from './stream-reads.js'
 
-export interface SourceListener extends Reporter {
+export interface RunListener extends Reporter {
   failed(error: unknown): void
-  /** The sync params of the app's collection, which takes the source's news of its health. */
+  /** Passes on the source's news of its health. */
+  health(name: 'reportError' | 'reportHealthy', error: unknown): void
+  /** The sync params of the app's collection. */
   params: SyncParams
 }
 
@@ -30,7 +32,7 @@ const ROW = 'r'
  * One run of the app's source, in a hidden collection that is never mutated.
  * It gathers each of the source's commits, and `reads` says what that is evidence of.
  */
-export class Source {
+export class Run {
   readonly hidden: AnyCollection
   readonly query: QueryUtils | undefined
   readonly reads: Reads
@@ -38,13 +40,13 @@ export class Source {
   /** While it is set, it gathers the keys of the rows that the source speaks of. */
   noticed: Set<Key> | undefined
   #config: Config
-  #listener: SourceListener
+  #listener: RunListener
   #stopped = false
   /** Set while the source is made to drop rows from its memory. */
   #unloading = false
   #rowCursors = new Set<string>()
 
-  constructor(config: Config, listener: SourceListener, cursors: [string, unknown][], seed: RowChange[]) {
+  constructor(config: Config, listener: RunListener, cursors: [string, unknown][], seed: RowChange[]) {
     this.#config = config
     this.#listener = listener
     this.query = isQuery(config.utils) ? config.utils : undefined
@@ -87,6 +89,7 @@ export class Source {
       report: guard(listener.report),
       ready: guard(listener.ready),
       identify: guard(listener.identify),
+      needsRefetch: guard(listener.needsRefetch),
       emptied: guard(listener.emptied),
     }
   }
@@ -228,7 +231,7 @@ export class Source {
     const fail = (error: unknown): void => this.#fail(error)
     const ifReady = (name: 'reportError' | 'reportHealthy') => (error: unknown) => {
       if (name === 'reportError') this.reads.failed()
-      if (!this.#stopped && listener.params.collection.status === 'ready') listener.params[name](error)
+      if (!this.#stopped) listener.health(name, error)
     }
     return {
       ...params,
