@@ -141,9 +141,8 @@ export class Attachment implements RunListener, DemandListener {
     this.#recover()
     this.screen.clear()
     const { collection } = this.params
-    // A collection that has failed takes no rows until it is started anew.
-    if (collection.status === 'error')
-      queueMicrotask(() => collection.cleanup().then(() => collection.startSyncImmediate()))
+    // The error was the last user's. On TanStack DB 1.0 only a new sync ends it.
+    if (collection.status === 'error') queueMicrotask(() => collection.reload?.().catch(ignore))
   }
 
   stop(): void {

@@ -155,13 +155,15 @@ test('a temp id and its Entry change in one commit', async ({ main, server, open
 test('a full list replaces the stored rows, and unsent ones stay', async ({ server, open }) => {
   server.put('todos', { id: 'gone' })
   server.refuse('POST', { status: 503, times: Number.POSITIVE_INFINITY })
-  const [tab, other] = [await open(), await open()]
+  const tab = await open()
   await tab.insert({ id: 'unsent' })
   server.remove('todos', 'gone')
   server.put('todos', { id: 'new' })
   await tab.refetch()
   const rows = [{ id: 'new' }, { id: 'unsent', pending: true }]
-  await other.shows(rows)
+  await tab.shows(rows)
+  // Closing stores all that is on its way.
+  await tab.evaluate(() => outbox.close())
   server.setDown(true)
   await tab.restart()
   await tab.shows(rows)
