@@ -48,6 +48,7 @@ test(
       [{ id, op: 'update', key: 'gone', changes: { count: 1 }, original: { id: 'gone' } }],
     ])
     await entriesReach(tab, [{ key: 'gone', status: 'failed' }])
+    await tab.refetch()
     await tab.shows([{ id: 'a', count: 2 }, { id: 'c' }])
   },
 )
