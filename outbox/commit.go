@@ -269,6 +269,7 @@ func (t *Tab) refuseAll(failure *Failure) {
 	w := &t.writer
 	t.waiters.RefuseUnsaved(failure)
 	t.refuseCommands(failure)
+	t.wiper.End(failure)
 	for _, reset := range w.resets {
 		t.waiters.Finish(reset.Ticket, failure)
 	}

@@ -18,7 +18,7 @@ func TestSimulationNotices(t *testing.T) {
 	for _, sabotage := range []struct{ name, file, sound, broken, invariants string }{
 		{
 			"a new leader that forgets the seals", "ledger/ledger.go",
-			"l.setFlying(head.Flight, false)", "l.unseal(head.Flight)",
+			"l.setFlying(head.Flight, false)", "l.Unseal(head.Flight)",
 			"applied once or reported",
 		},
 		{

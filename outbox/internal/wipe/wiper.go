@@ -68,6 +68,11 @@ func (w *Wiper) Stored(err error) {
 	if err != nil {
 		failure = &model.Failure{Code: model.CodeStorage, Message: "The stored rows could not be wiped (" + err.Error() + "). Try again, or reset without keepUnsent."}
 	}
+	w.End(failure)
+}
+
+// End answers the calls that wait, and stops wiping.
+func (w *Wiper) End(failure *model.Failure) {
 	for _, ticket := range w.tickets {
 		w.Waiters.Finish(ticket, failure)
 	}
