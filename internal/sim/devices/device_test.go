@@ -130,8 +130,12 @@ func (d *device) edit(p *fake.Page, key string) {
 		draft, d.deletedAt = fake.Draft(fold.Delete, row, nil), d.step
 	}
 	draft.Solo, draft.KeepFailed = d.solo, d.keepFailed
+	unsent := unsentOps(p, row)
+	if slices.Contains(unsent, fold.Delete) {
+		return // the row is not on screen, so it cannot be edited
+	}
 	// Under an unsent write the shim gives no original.
-	if !hasUnsent(p, row) {
+	if unsent == nil {
 		original := d.look(key)
 		if original == nil {
 			return
@@ -143,13 +147,13 @@ func (d *device) edit(p *fake.Page, key string) {
 	p.Submit(p.Ticket(), []outbox.Draft{draft}, false)
 }
 
-func hasUnsent(p *fake.Page, row outbox.RowID) bool {
+func unsentOps(p *fake.Page, row outbox.RowID) (ops []fold.Op) {
 	for _, e := range p.Entries {
 		if e.RowID == row && !e.Failed {
-			return true
+			ops = append(ops, e.Op)
 		}
 	}
-	return false
+	return ops
 }
 
 // mend has the user retry or discard the oldest failure. A retry goes over all that its conflict shows.
