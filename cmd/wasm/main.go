@@ -60,7 +60,7 @@ func main() {
 			env.Online = func() bool { return askConnectivity(host) }
 		}
 		env.Store, env.Values, env.Clock = gc.Watch(env.Store), values, page.Clock{}
-		env.Fields, env.Uptime = values, page.Clock{}.Uptime
+		env.Fields, env.Uptime, env.NewID = values, page.Clock{}.Uptime, new(page.IDs).New
 		return env
 	}
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -104,5 +105,17 @@ func TestPacerLetsOtherTasksRunOnceItsTimeIsUp(t *testing.T) {
 		if len(ran) == 0 {
 			t.Fatalf("round %d kept the page to itself", round)
 		}
+	}
+}
+
+func TestIDsAreDistinctUUIDsOfVersion4(t *testing.T) {
+	var ids page.IDs
+	seen := map[string]bool{}
+	for range 1000 {
+		id := ids.New().String()
+		if seen[id] || id[14] != '4' || !strings.Contains("89ab", id[19:20]) {
+			t.Fatalf("got %s after %d others", id, len(seen))
+		}
+		seen[id] = true
 	}
 }
