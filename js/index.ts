@@ -104,7 +104,7 @@ export function createOutbox(options: OutboxOptions): Outbox {
     },
     setUser(user, userOptions) {
       check('setUser', SET_USER, { user })
-      check('setUser', SIGN_IN, userOptions)
+      check('setUser', SIGN_IN, isPlain(userOptions) ? userOptions : {})
       const switched = core.setUser(user)
       return userOptions?.adopt ? Promise.all([switched, core.ask('adopt')]).then(ignore) : switched
     },

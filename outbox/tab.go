@@ -75,7 +75,7 @@ func New(config Config, env Env) *Tab {
 	t.replica = &replica.Replica{Ledger: t.ledger, Values: env.Values, Deliveries: deliveries, Version: config.Version, TabID: t.id}
 	t.sources = &source.Sources{
 		Ledger: t.ledger, Replica: t.replica, Deliveries: deliveries,
-		Values: env.Values, Fields: env.Fields, Timers: t.timers, Changed: t.screen.ConfirmedChanged, Hidden: config.Hidden,
+		Values: env.Values, Fields: env.Fields, Timers: t.timers, Changed: t.screen.ConfirmedChanged, IsUnsaved: t.screen.IsUnsaved, Hidden: config.Hidden,
 	}
 	t.dispatcher = &dispatch.Dispatcher{
 		Env: dispatch.Env{

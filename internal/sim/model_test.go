@@ -187,6 +187,9 @@ func (a *account) committed(by *tab, record outbox.Record) {
 // isDeliveredBy tells whether a record names the write's Flight, while it flies, with verdict 0 and no Failure.
 func (x *write) isDeliveredBy(record outbox.Record) bool {
 	named := slices.Concat(x.flight[:], []byte{0, 0})
+	if at := bytes.Index(record.Head, append([]byte{7, 1}, x.id[:]...)); at >= 0 && !bytes.Contains(record.Head[:at], named) {
+		return false // its discard comes first
+	}
 	launches := bytes.Count(record.Head, append([]byte{3, 1}, named...)) // which look alike
 	return bytes.Count(record.Head, named) > launches && (x.flying || launches > 0)
 }

@@ -51,6 +51,10 @@ func (t *tab) checkSourceRows() {
 		for _, key := range slices.Concat(keysOf(screen, collection), keysOf(s.rows, collection)) {
 			id := s.id(key)
 			askedAt, answered := s.answeredAt(serverKey(key))
+			if s.kind == onDemand && s.rows[serverID(id)] == nil {
+				// No list has the row, so the tab cannot know which subset it would be in.
+				askedAt, answered = min(s.askedAt[subsets[0]], s.askedAt[subsets[1]]), len(s.askedAt) == len(subsets)
+			}
 			isOnTop := func(x *write) bool {
 				return x.state == unsaved || x.state == queued || x.state == delivered && x.goneAt > askedAt
 			}
@@ -114,7 +118,7 @@ func (t *tab) checkNoFlicker(update outbox.CollectionUpdate) {
 			}
 			// A write that is not known to be stored is rolled back in the Update that reports that.
 			mayBeRefused := t.refusedWrites && (x.state == unsaved || x.storedAt > t.commitsRead)
-			return inserts > 1 || x.op == fold.Delete || x.hasFailed || x.state == rolledBack || mayBeRefused
+			return inserts > 1 || x.op == fold.Delete || x.hasFailed || x.forced || x.state == rolledBack || mayBeRefused
 		}
 		if slices.ContainsFunc(writes, upsets) {
 			continue

@@ -15,12 +15,13 @@ export class Session {
     input: RequestInfo | URL,
     init: RequestInit & { headers: Headers },
     user: string | null,
+    signal: AbortSignal,
   ): Promise<void> {
     const { headers, credentials } = this.#options
     // A Request always names a mode, so only one other than the default is its own.
     if (!(input instanceof Request) || input.credentials === 'same-origin') init.credentials ??= credentials
     try {
-      const added = typeof headers === 'function' ? await headers({ url: urlOf(input), user }) : headers
+      const added = typeof headers === 'function' ? await Promise.race([headers({ url: urlOf(input), user }), aborted(signal)]) : headers
       for (const [name, value] of new Headers(added)) if (!init.headers.has(name)) init.headers.set(name, value)
     } catch (cause) {
       // With no cause attached, since a status in it would be taken for the write's own.
@@ -46,6 +47,14 @@ export class Session {
       return false
     }
   }
+}
+
+/** Resolves with no headers once the request is given up, which `fetch` then reports. */
+function aborted(signal: AbortSignal): Promise<undefined> {
+  return new Promise((resolve) => {
+    if (signal.aborted) resolve(undefined)
+    signal.addEventListener('abort', () => resolve(undefined))
+  })
 }
 
 export function urlOf(input: RequestInfo | URL): URL {

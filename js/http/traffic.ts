@@ -133,7 +133,7 @@ export class Traffic {
     const signals = init.signal ? [this.#sender.signal, init.signal] : [this.#sender.signal]
     const { signal, release } = deadline(timeout ?? TIMEOUT + sizeOf(content) / BYTES_PER_MILLISECOND, signals)
     try {
-      await this.#sender.session.complete(input, init, this.#sender.user)
+      await this.#sender.session.complete(input, init, this.#sender.user, signal)
       const response = await fetch(input, { ...init, signal })
       const body = await read(response, init.method)
       // A body that is still to be read stays under the signals.

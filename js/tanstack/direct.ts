@@ -42,6 +42,10 @@ interface Target {
   dropped: Map<Key, boolean>
 }
 
+interface DirectCall extends Call {
+  isCurrentUser(): Promise<boolean>
+}
+
 function rejected({ failure, problem: { name, message, status, body } }: Failed): OutboxError {
   const cause =
     failure instanceof Error ? failure : Object.assign(new Error(message, { cause: failure }), { name, status, body })
@@ -119,11 +123,13 @@ export class Direct {
     return withUtils(options, { pacedUpdate, ...this.#states.utilsOf(source.id) })
   }
 
-  #call(id: string, user: string | null, metadata?: unknown): Call {
+  #call(id: string, user: string | null, metadata?: unknown): DirectCall {
+    const isCurrentUser = async (): Promise<boolean> => (await this.#user) === user
     return {
       id,
       attempt: 1,
       user,
+      isCurrentUser,
       signal: new AbortController().signal,
       metadata,
       classify: this.#options.classify,
@@ -239,12 +245,12 @@ export class Direct {
   async close(): Promise<void> {}
 }
 
-/** Sends once more after a 401, if the app renews its session. */
-async function renewing({ session }: Call, send: () => Promise<Sent>): Promise<Sent> {
+/** Sends once more after a 401, if the app renews the same user's session. */
+async function renewing({ session, isCurrentUser }: DirectCall, send: () => Promise<Sent>): Promise<Sent> {
   const sent = await send()
   const { kind, status } = sent.failed?.problem ?? {}
   const isUnauthorized = kind ? kind === 'unauthorized' : status === 401
-  return isUnauthorized && (await session.renew()) ? send() : sent
+  return isUnauthorized && (await session.renew()) && (await isCurrentUser()) ? send() : sent
 }
 
 /**
@@ -254,7 +260,7 @@ async function renewing({ session }: Call, send: () => Promise<Sent>): Promise<S
 async function deliver(
   { route, utils, dropped }: Target,
   writes: Write[],
-  call: Call,
+  call: DirectCall,
   named: Map<Key, Key>,
 ): Promise<Result[]> {
   const deletes = writes.filter(({ op }) => op === 'delete')

@@ -128,3 +128,29 @@ test('keepUnsent wipes the rows in every tab, and keeps the writes', async ({ se
   await follower.reaches({ pending: 0, inFlight: 0, failed: 1 })
   await follower.shows([{ id: 'a', title: 'Secret' }, { id: 'b' }])
 })
+
+test('headers that never come count as a time-out', ONE_VERSION, async ({ server, open }) => {
+  const tab = await open(async () => {
+    let calls = 0
+    const headers = () => (calls++ ? {} : new Promise(() => {}))
+    const onInsert = ({ row, request }) => request('POST', '/api/todos', row, { timeout: 100 })
+    await app.start({ headers, handlers: { onInsert } })
+  })
+  expect(await tab.outcome(await tab.insert({ id: 'a' }))).toBe('delivered')
+  expect(server.rows()).toEqual([{ id: 'a' }])
+})
+
+test('with enabled: false, a write is not sent again if the 401 led to another user', ONE_VERSION, async ({ server, open }) => {
+  server.refuse('POST', { status: 401 })
+  const tab = await open(() => app.start({ enabled: false, onUnauthorized: () => outbox.setUser('bob') }))
+  const write = await tab.evaluate(() => app.track(todos.insert({ id: 'a' })))
+  expect(await tab.outcome(write)).toMatchObject({ cause: { status: 401 } })
+  expect(server.writes).toHaveLength(1)
+})
+
+test("setUser works as a watcher's callback, which also gets the user before", ONE_VERSION, async ({ server, open }) => {
+  const tab = await open()
+  await tab.evaluate(() => outbox.setUser('bob', 'ann'))
+  await tab.outcome(await tab.insert({ id: 'a' }))
+  expect(server.writes.map(({ user }) => user)).toEqual(['bob'])
+})

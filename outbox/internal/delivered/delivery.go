@@ -75,8 +75,8 @@ func (t *Tables) Add(f *ledger.Flight, result *ledger.Result, h *wire.Header) {
 		} else if result.Stored.Row != nil && !head.IsAction() {
 			t.takeReply(d, result.Stored, h)
 		}
-		if h.Version != t.Version {
-			d.SealedAt = 0 // the server was sent another shape, so any read may be the better
+		if h.Version != t.Version || f.Migrated {
+			d.SealedAt = 0 // the server may have been sent another shape, so any read may be the better
 		}
 		d.Placeholder = d.Op == fold.Insert && model.IsTemp(d.Key) && result.Stored.Key != d.Key
 		t.Of(write.Collection).Add(d)

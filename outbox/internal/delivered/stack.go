@@ -14,6 +14,15 @@ const stackLimit = 16
 // A Stack is the deliveries that lie over one row of a source, the oldest first. Its methods never change it.
 type Stack []*Delivery
 
+// Landed is With for a reply that has just come. One that was replayed may be no newer than the row, or than another reply.
+func (s Stack) Landed(d *Delivery, version string, values model.Values) Stack {
+	isPast := func(version string) bool { return d.Version != "" && version != "" && !d.IsNewerThan(version) }
+	if isPast(version) || slices.ContainsFunc(s, func(other *Delivery) bool { return other.IsNewerThan(d.Version) }) {
+		return s
+	}
+	return s.With(d, values)
+}
+
 // With returns the Stack with one more on top.
 func (s Stack) With(d *Delivery, values model.Values) Stack {
 	if len(s) < stackLimit {

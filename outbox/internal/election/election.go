@@ -64,7 +64,7 @@ type lease struct {
 	release func() // set while the lock is held or asked for
 	serial  uint64
 	held    bool
-	since   time.Time
+	since   int64 // by the steady clock
 
 	successor wire.ID // the tab that this one is stepping aside for
 	invited   bool
@@ -90,7 +90,7 @@ func (el *Election) Keep(eligible, inStep, rereading bool) {
 		el.requestLock(false)
 	}
 	if el.lease.held && s.Drainer == nil {
-		el.lease.since = el.Timers.Clock.Now()
+		el.lease.since = el.Timers.Steady()
 		s.StartDraining()
 		el.noteLeader(message{})
 	}

@@ -24,7 +24,7 @@ func (el *Election) offerLead(ask *message) {
 	if d.IsTroubled() {
 		least = troubledTenure
 	}
-	age := el.Timers.Clock.Now().Sub(lease.since).Abs()
+	age := time.Duration(el.Timers.Steady()-lease.since) * time.Millisecond
 	hasOwnWork := !d.IsIdle() || d.IsTroubled()
 	if lease.successor != (wire.ID{}) || !d.Confirmed || ask.version < d.Version || hasOwnWork && age < least {
 		return

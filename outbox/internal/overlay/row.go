@@ -1,6 +1,8 @@
 package overlay
 
 import (
+	"slices"
+
 	"github.com/wasm-outbox/wasm-outbox/fold"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
@@ -86,4 +88,12 @@ func (s *Screen) unsavedWrites() map[model.RowID][]model.Write {
 		}
 	})
 	return writes
+}
+
+// IsUnsaved tells whether a write to a row is yet to be stored.
+func (s *Screen) IsUnsaved(row model.RowID) (found bool) {
+	s.Waiters.EachUnsaved(func(e *ledger.Entry) {
+		found = found || slices.ContainsFunc(e.Shown, func(write model.Write) bool { return write.RowID == row })
+	})
+	return found
 }

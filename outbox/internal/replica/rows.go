@@ -85,7 +85,7 @@ func (s *Rows) withDeliveries(deliveries []*delivered.Delivery, query string, va
 		row := *cmp.Or(changed.Get(d.Key), s.getOrGone(d.Key))
 		inserts := d.Op == fold.Insert && model.ShowsIn(d.Query, query)
 		if inserts || d.Op != fold.Nothing && !row.IsEmpty() {
-			row.Delivered = row.Delivered.With(d, values).After(0, row.Version)
+			row.Delivered = row.Delivered.Landed(d, row.Version, values)
 			changed.Put(&row)
 		}
 	}

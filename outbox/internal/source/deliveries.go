@@ -55,8 +55,10 @@ func (v *View) deliver(d *delivered.Delivery) {
 	if len(rest) == 0 {
 		return
 	}
-	v.setDeliveries(r, r.Delivered.With(rest[0], v.Values).After(0, r.Version))
-	if r.readAt.isAfter(d.SealedAt) || v.listedAt.isAfter(d.SealedAt) {
+	// A retried Flight may have been applied before the deliveries that lie under it.
+	overlaps := hasDeliveries(r) && r.Delivered.Top().Seq > d.SealedAt && r.Delivered.Top().Seq < d.Seq
+	v.setDeliveries(r, r.Delivered.Landed(rest[0], r.Version, v.Values))
+	if overlaps || r.readAt.isAfter(d.SealedAt) || v.listedAt.isAfter(d.SealedAt) {
 		v.crossed.add(r)
 	}
 	if d.Txid != "" && v.run.state == running && !slices.Contains(v.news.Txids, d.Txid) {

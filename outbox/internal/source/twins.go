@@ -108,9 +108,9 @@ func (v *View) keepCandidates(inserts []insert) {
 		firstSeal = min(firstSeal, in.sealedAt)
 	}
 	// When a stored row appeared is not known. A delivered insert has been matched before it was stored.
-	if slices.ContainsFunc(inserts, func(in insert) bool { return in.placeholder == nil && v.listedAt.isAfter(in.sealedAt) }) {
+	if slices.ContainsFunc(inserts, func(in insert) bool { return in.placeholder == nil && in.sealedAt != unstamped }) {
 		for _, r := range v.twins.adopted {
-			r.addedAt = v.listedAt
+			r.addedAt = v.stamps.now()
 			v.added.add(r)
 			v.twins.changes++
 		}
@@ -158,6 +158,9 @@ func (v *View) match(inserts []insert) {
 
 // pair hides the twin while unsent writes need the temp row, and otherwise drops that.
 func (v *View) pair(in insert, twin *row) {
+	if v.IsUnsaved(model.RowID{Collection: v.Collection, Key: twin.Key}) {
+		return
+	}
 	if in.placeholder == nil || v.isWritten(in.key) {
 		twin.isTwin = true
 		v.twins.hidden = append(v.twins.hidden, twin)
