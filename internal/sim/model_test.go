@@ -150,7 +150,7 @@ func (a *account) committed(by *tab, record outbox.Record) {
 		}
 		x := a.find(id)
 		// A write may be forced out between its reply and the commit that names its Flight as delivered.
-		settled := !x.anyMate(isForced) || x.isDeliveredBy(record)
+		settled := !x.anyMate(isForced) || x.isDeliveredBy(record) && by.ledAt >= a.latestLead
 		switch {
 		// One tab may discard a write whose reply went to another, which had been deposed.
 		case x.state == queued && x.applied && x.returned && settled && (slices.Contains(x.returnedTo, by) || !x.anyMate(isToBeDiscarded)):
