@@ -2,6 +2,7 @@ package sim
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"slices"
 
@@ -94,6 +95,7 @@ type account struct {
 	auditor *auditor
 	// latestLead is the commit with which the latest leader began.
 	latestLead int
+	term       uint64 // the highest in the log
 
 	resetAsked, cleared bool
 	storeHasFailed      bool
@@ -124,7 +126,7 @@ func (a *account) has(holds func(*write) bool) bool { return slices.ContainsFunc
 // committed asks for a reason for each change that a commit made to the Entries.
 func (a *account) committed(by *tab, record outbox.Record) {
 	a.commits++
-	a.heads = append(a.heads, record.Head)
+	a.heads, a.term = append(a.heads, record.Head), max(a.term, termOf(record))
 	changed, removed := a.audit()
 
 	var newlyFailed, gone []*write
@@ -150,7 +152,7 @@ func (a *account) committed(by *tab, record outbox.Record) {
 		}
 		x := a.find(id)
 		// A write may be forced out between its reply and the commit that names its Flight as delivered.
-		settled := !x.anyMate(isForced) || x.isDeliveredBy(record) && by.ledAt >= a.latestLead
+		settled := !x.anyMate(isForced) || x.isDeliveredBy(record) && termOf(record) == a.term
 		switch {
 		// One tab may discard a write whose reply went to another, which had been deposed.
 		case x.state == queued && x.applied && x.returned && settled && (slices.Contains(x.returnedTo, by) || !x.anyMate(isToBeDiscarded)):
@@ -182,6 +184,14 @@ func (a *account) committed(by *tab, record outbox.Record) {
 	if leaderly && by.Status.Leader && by.ledAt < a.latestLead {
 		violated("one leader", "a commit of %v counted after it was deposed", by)
 	}
+}
+
+// termOf reads a record's header, in which the term follows the magic, the format, the writer and the nonce.
+func termOf(record outbox.Record) uint64 {
+	rest := record.Head[len("WO")+1+len(outbox.ID{}):]
+	_, size := binary.Uvarint(rest)
+	term, _ := binary.Uvarint(rest[size:])
+	return term
 }
 
 // isDeliveredBy tells whether a record names the write's Flight, while it flies, with verdict 0 and no Failure.
@@ -341,5 +351,5 @@ func (a *account) wipe() {
 		}
 	}
 	a.commits++
-	a.auditor, a.wipedAt = nil, a.commits
+	a.auditor, a.wipedAt, a.term = nil, a.commits, 0
 }
