@@ -21,7 +21,10 @@ export class Session {
     // A Request always names a mode, so only one other than the default is its own.
     if (!(input instanceof Request) || input.credentials === 'same-origin') init.credentials ??= credentials
     try {
-      const added = typeof headers === 'function' ? await Promise.race([headers({ url: urlOf(input), user }), aborted(signal)]) : headers
+      const added =
+        typeof headers === 'function'
+          ? await Promise.race([headers({ url: urlOf(input), user }), aborted(signal)])
+          : headers
       for (const [name, value] of new Headers(added)) if (!init.headers.has(name)) init.headers.set(name, value)
     } catch (cause) {
       // With no cause attached, since a status in it would be taken for the write's own.

@@ -140,17 +140,25 @@ test('headers that never come count as a time-out', ONE_VERSION, async ({ server
   expect(server.rows()).toEqual([{ id: 'a' }])
 })
 
-test('with enabled: false, a write is not sent again if the 401 led to another user', ONE_VERSION, async ({ server, open }) => {
-  server.refuse('POST', { status: 401 })
-  const tab = await open(() => app.start({ enabled: false, onUnauthorized: () => outbox.setUser('bob') }))
-  const write = await tab.evaluate(() => app.track(todos.insert({ id: 'a' })))
-  expect(await tab.outcome(write)).toMatchObject({ cause: { status: 401 } })
-  expect(server.writes).toHaveLength(1)
-})
+test(
+  'with enabled: false, a write is not sent again if the 401 led to another user',
+  ONE_VERSION,
+  async ({ server, open }) => {
+    server.refuse('POST', { status: 401 })
+    const tab = await open(() => app.start({ enabled: false, onUnauthorized: () => outbox.setUser('bob') }))
+    const write = await tab.evaluate(() => app.track(todos.insert({ id: 'a' })))
+    expect(await tab.outcome(write)).toMatchObject({ cause: { status: 401 } })
+    expect(server.writes).toHaveLength(1)
+  },
+)
 
-test("setUser works as a watcher's callback, which also gets the user before", ONE_VERSION, async ({ server, open }) => {
-  const tab = await open()
-  await tab.evaluate(() => outbox.setUser('bob', 'ann'))
-  await tab.outcome(await tab.insert({ id: 'a' }))
-  expect(server.writes.map(({ user }) => user)).toEqual(['bob'])
-})
+test(
+  "setUser works as a watcher's callback, which also gets the user before",
+  ONE_VERSION,
+  async ({ server, open }) => {
+    const tab = await open()
+    await tab.evaluate(() => outbox.setUser('bob', 'ann'))
+    await tab.outcome(await tab.insert({ id: 'a' }))
+    expect(server.writes.map(({ user }) => user)).toEqual(['bob'])
+  },
+)

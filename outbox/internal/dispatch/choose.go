@@ -56,7 +56,15 @@ func (d *Drainer) best(tokens int) (best choice) {
 			}
 		}
 	}
-	return best
+	return d.refresh(best)
+}
+
+// refresh looks at a choice's candidates again: looking at a later tier may have moved an Entry to their top.
+func (d *Drainer) refresh(c choice) choice {
+	if c.head != nil {
+		c.head = d.peek(c.from)
+	}
+	return c
 }
 
 // compare puts the oldest first, but what is likely to fail last.
@@ -100,7 +108,7 @@ func (d *Drainer) chooseProbe() (best choice) {
 			}
 		}
 	}
-	return best
+	return d.refresh(best)
 }
 
 func (c choice) isBetterProbe(other choice, leastTried bool) bool {
