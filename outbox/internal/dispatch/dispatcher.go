@@ -130,6 +130,10 @@ func (s *Dispatcher) Observe(ev *ledger.Event) {
 	switch ev.Kind {
 	case ledger.EventJoined, ledger.EventMoved, ledger.EventReopened:
 		d.consider(ev.Entry)
+	case ledger.EventAltered:
+		if !d.Confirmed {
+			d.consider(ev.Entry) // the last leader may have sealed it for its second try
+		}
 	case ledger.EventLeft:
 		s.Ledger.HeadsAfter(ev.Entry, d.consider)
 		d.unpark(ev.Entry)
