@@ -6,7 +6,6 @@ import (
 
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/breaker"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/judge"
-	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/timer"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
@@ -105,7 +104,7 @@ func (d *Drainer) endBackOff(b *backOff) {
 }
 
 func (d *Drainer) sortedBackOffs() (sorted []*backOff) {
-	for _, id := range model.SortedKeys(d.backOffs, ledger.CompareIDs) {
+	for _, id := range model.SortedKeys(d.backOffs, wire.ID.Compare) {
 		sorted = append(sorted, d.backOffs[*id])
 	}
 	return sorted

@@ -207,8 +207,7 @@ func (d *Drainer) mayLaunch(f *ledger.Flight) bool {
 	return !d.taken[f.ID] && (b == nil || !b.alarm.IsSet())
 }
 
-// blockerOf returns what an Entry, or the Flight that it heads, waits for. A
-// sealed Flight can have to wait when Retry has put it at the tail.
+// blockerOf returns what an Entry, or the Flight that it heads, waits for. A batch goes again as it went.
 func (d *Drainer) blockerOf(head *ledger.Entry, along func(*ledger.Entry) bool) *ledger.Entry {
 	l, f := d.Ledger, head.Flight
 	if f == nil {
@@ -217,10 +216,5 @@ func (d *Drainer) blockerOf(head *ledger.Entry, along func(*ledger.Entry) bool) 
 	if f.Batch != (wire.ID{}) {
 		return nil
 	}
-	for _, member := range f.Members {
-		if blocker := l.Blocker(member, func(e *ledger.Entry) bool { return e.Flight == f || along(e) }); blocker != nil && blocker.Order < head.Order {
-			return blocker
-		}
-	}
-	return nil
+	return l.FlightBlocker(f, along)
 }

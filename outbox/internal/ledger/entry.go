@@ -1,11 +1,9 @@
 package ledger
 
 import (
-	"bytes"
 	"cmp"
 
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/entry"
-	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
 )
 
 // What a Ledger holds.
@@ -16,5 +14,3 @@ type (
 )
 
 func ByOrder(a, b *Entry) int { return cmp.Compare(a.Order, b.Order) }
-
-func CompareIDs(a, b wire.ID) int { return bytes.Compare(a[:], b[:]) }

@@ -134,6 +134,8 @@ func (op *Launch) check(l *Ledger, h *wire.Header) (flights []*Flight) {
 			f = &Flight{ID: s.ID, Members: members, Original: s.Original, SealedAt: h.Seq}
 		} else if len(s.Members) > 0 || op.Ahead || !f.Head().Queued || f.Head().Version != h.Version {
 			return nil
+		} else if f.Batch == (wire.ID{}) && op.Batch != f.Batch && !l.isFormat1() && l.FlightBlocker(f, group.Has) != nil {
+			return nil // a new batch would take it along out of turn
 		}
 		group.Add(f.Members...)
 		flights = append(flights, f)

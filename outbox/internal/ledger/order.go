@@ -132,6 +132,17 @@ func (l *Ledger) Blocker(e *Entry, along func(*Entry) bool) (latest *Entry) {
 	return latest
 }
 
+// FlightBlocker returns what a sealed Flight waits for, as it may once Retry has put it at the tail.
+func (l *Ledger) FlightBlocker(f *Flight, along func(*Entry) bool) *Entry {
+	for _, member := range f.Members {
+		blocker := l.Blocker(member, func(e *Entry) bool { return e.Flight == f || along(e) })
+		if blocker != nil && blocker.Order < f.Head().Order {
+			return blocker
+		}
+	}
+	return nil
+}
+
 func NothingAlong(*Entry) bool { return false }
 
 // AwaitsKey tells whether an Entry mentions another row whose key the server has yet to give.

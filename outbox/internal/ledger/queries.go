@@ -61,6 +61,3 @@ func (l *Ledger) First(s queues.Slot) *Entry { return l.index.First(s) }
 
 // LastOrder is that of the latest Entry so far.
 func (l *Ledger) LastOrder() uint64 { return l.lastOrder }
-
-// LaneName is the same for all Entries of a Lane.
-func LaneName(e *Entry) uint64 { return uint64(slot.Lane(e)) }

@@ -40,8 +40,3 @@ func (l *Ledger) SealedHeads() (heads []*Entry) {
 	slices.SortFunc(heads, ByOrder)
 	return heads
 }
-
-// FirstNumbered returns the temp-id insert whose turn it is in a collection, or nil.
-func (l *Ledger) FirstNumbered(collection string) *Entry {
-	return l.index.First(slot.Numbered(collection))
-}

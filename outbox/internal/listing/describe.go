@@ -8,6 +8,7 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/entry"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/slot"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
 )
 
@@ -64,7 +65,7 @@ func (li *Listing) describe(e *ledger.Entry, sendable map[*ledger.Flight]bool) E
 	if e.IsDamage() {
 		return view
 	}
-	view.Lane = ledger.LaneName(e)
+	view.Lane = uint64(slot.Lane(e))
 	if !e.IsAction() {
 		view.RowID, view.Op, view.Value = e.Writes[0].RowID, e.Writes[0].Op, e.Writes[0].Value
 	}
@@ -84,7 +85,7 @@ func (li *Listing) describeWait(e *ledger.Entry, view *EntryView, sendable map[*
 		if behind := li.behind[ahead]; li.on && (len(behind) == 0 || behind[len(behind)-1] != e) {
 			li.behind[ahead] = append(behind, e)
 		}
-		if ledger.LaneName(ahead) != view.Lane && !slices.Contains(view.WaitingFor, ahead.ID) {
+		if uint64(slot.Lane(ahead)) != view.Lane && !slices.Contains(view.WaitingFor, ahead.ID) {
 			view.WaitingFor = append(view.WaitingFor, ahead.ID)
 		}
 	})

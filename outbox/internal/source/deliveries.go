@@ -69,7 +69,7 @@ func (v *View) deliver(d *delivered.Delivery) {
 // afterPushes returns what is left of a delivery whose reply was slower than the source.
 func (v *View) afterPushes(r *row, d *delivered.Delivery) delivered.Stack {
 	rest := delivered.Stack{d}
-	if hasDeliveries(r) && r.Delivered.Top().Op == fold.Delete {
+	if slices.ContainsFunc(r.Delivered, func(earlier *delivered.Delivery) bool { return earlier.Op == fold.Delete }) {
 		return rest // the source has yet to show that delete, and so what follows it
 	}
 	for i := range r.pushes {

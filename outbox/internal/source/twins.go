@@ -5,6 +5,7 @@ import (
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/slot"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
 )
 
@@ -80,7 +81,7 @@ func (v *View) awaitedInserts(leads bool) (inserts []insert) {
 	}
 	heads := v.Ledger.SealedHeads()
 	// The source can be quicker than the news that the leader has sealed the next one.
-	if next := v.Ledger.FirstNumbered(v.Collection); next != nil && next.Flight == nil && !leads && v.run.announced {
+	if next := v.Ledger.First(slot.Numbered(v.Collection)); next != nil && next.Flight == nil && !leads && v.run.announced {
 		heads = append(heads, next)
 	}
 	for _, e := range heads {

@@ -3,7 +3,6 @@ package waiters
 import (
 	"slices"
 
-	"github.com/wasm-outbox/wasm-outbox/outbox/internal/ledger"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
 )
@@ -35,6 +34,6 @@ func (w *Waiters) EntriesOf(ticket Ticket) (ids []wire.ID) {
 			ids = append(ids, id)
 		}
 	}
-	slices.SortFunc(ids, ledger.CompareIDs)
+	slices.SortFunc(ids, wire.ID.Compare)
 	return ids
 }

@@ -199,7 +199,7 @@ func (w *Waiters) Resolve(id wire.ID, failure *model.Failure) {
 
 func (w *Waiters) awaited() (ids []wire.ID) {
 	for _, id := range model.SortedKeys(w.waiting, func(a, b wire.ID) int {
-		return cmp.Or(cmp.Compare(w.waiting[a].ticket, w.waiting[b].ticket), ledger.CompareIDs(a, b))
+		return cmp.Or(cmp.Compare(w.waiting[a].ticket, w.waiting[b].ticket), a.Compare(b))
 	}) {
 		ids = append(ids, *id)
 	}

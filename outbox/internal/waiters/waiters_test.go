@@ -72,7 +72,7 @@ func TestEachTicketIsAnsweredOnceWhateverBecomesOfItsCommit(t *testing.T) {
 			}
 			var unsaved []wire.ID
 			w.EachUnsaved(func(e *ledger.Entry) { unsaved = append(unsaved, e.ID) })
-			if len(unsaved) != w.Unstored || !slices.IsSortedFunc(unsaved, ledger.CompareIDs) {
+			if len(unsaved) != w.Unstored || !slices.IsSortedFunc(unsaved, wire.ID.Compare) {
 				t.Fatalf("seed %d, step %d: Unstored is %d, for %v", seed, step, w.Unstored, unsaved)
 			}
 		}
