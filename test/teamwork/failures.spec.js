@@ -40,12 +40,14 @@ test('a refused form is corrected, and goes with its children', ONE_VERSION, asy
 
 test("an action's corrected payload passes its schema, and has a new key", ONE_VERSION, async ({ server, open }) => {
   server.route('POST /api/notes', () => ({}))
-  const [, tab] = await openPair(open, async () => {
+  const [leader, tab] = await openPair(open, async () => {
     const { z } = await app.load('zod')
     await app.start({ onError() {} })
-    const mutationFn = async (payload, { request }) => {
-      await request('POST', '/api/notes', payload)
+    globalThis.ids = []
+    const mutationFn = async (payload, { id, request }) => {
+      ids.push(id)
       if (payload.text === 'bad') throw new Error('No')
+      await request('POST', '/api/notes', payload)
     }
     const schema = z.object({ text: z.string().trim() })
     globalThis.note = outbox.createOfflineAction({ name: 'note', schema, onMutate() {}, mutationFn })
@@ -55,8 +57,28 @@ test("an action's corrected payload passes its schema, and has a new key", ONE_V
   expect((await correct(tab, id, { payload: { text: 1 } })).message).toContain('payload.text')
   await correct(tab, id, { payload: { text: ' good ' } })
   await tab.flush()
-  expect(bodies(server.writes)).toEqual([{ text: 'bad' }, { text: 'good' }])
-  expect(new Set(keys(server.writes)).size).toBe(2)
+  expect(bodies(server.writes)).toEqual([{ text: 'good' }])
+  expect(await leader.evaluate(() => new Set(ids).size)).toBe(2)
+})
+
+test('a correction does not repeat a request that has succeeded', ONE_VERSION, async ({ server, open }) => {
+  server.route(/^POST \/api\/(orders|notes)/, (request) => (isBad(request) ? { status: 422 } : {}))
+  const tab = await open(async () => {
+    await app.start()
+    const mutationFn = async ({ text }, { request }) => {
+      await request('POST', '/api/orders', {})
+      await request('POST', '/api/notes', { text })
+    }
+    globalThis.order = outbox.createOfflineAction({ name: 'order', onMutate() {}, mutationFn })
+  })
+  await tab.outcome(await act(tab, 'order', { text: 'bad' }))
+  const [{ id }] = await tab.entries()
+  await correct(tab, id, { payload: { text: 'good' } })
+  await tab.flush()
+  const [order, note, orderAgain, noteAgain] = keys(server.writes)
+  expect(orderAgain).toBe(order)
+  expect(noteAgain).not.toBe(note)
+  expect(bodies(server.writes).at(-1)).toEqual({ text: 'good' })
 })
 
 test('keepFailed shows a refused write until it is edited or discarded', async ({ server, open }) => {

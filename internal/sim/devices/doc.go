@@ -1,5 +1,6 @@
 // Package devices simulates several devices that edit the same rows, against a server with versions.
-// With OnConflict, no value that one device wrote may be lost, unless another's user saw it or its hook chose so.
+// With OnConflict, no value that one device wrote may be lost, unless another's user saw it or its hook chose so,
+// and none may be applied twice.
 //
 //	go test ./internal/sim/devices                 twenty seeds
 //	go test ./internal/sim/devices -seeds 10000

@@ -22,6 +22,7 @@ type server struct {
 	*world
 	history map[string][]fake.Row // nil where the row was gone
 	answers map[outbox.ID]answered
+	applied map[string]bool // the values that updates have brought
 }
 
 type answered struct {
@@ -92,6 +93,7 @@ func (s *server) apply(from *device, f outbox.FlightView) outbox.StoredRow {
 		after["version"] = strconv.Itoa(len(s.history[f.Key]))
 	}
 	s.logf("server: %s of %s by %s makes %v", f.Op, f.Key, from.name, after)
+	s.wantOnce(f)
 	for _, field := range fields {
 		if before == nil {
 			from.chose[after[field]] = true // a row that it brings back is its own write
@@ -105,6 +107,20 @@ func (s *server) apply(from *device, f outbox.FlightView) outbox.StoredRow {
 		return outbox.StoredRow{}
 	}
 	return outbox.StoredRow{Key: f.Key, Row: after}
+}
+
+// wantOnce leaves out keepFailed, under which an edit's value also goes with the write that it corrects.
+func (s *server) wantOnce(f outbox.FlightView) {
+	if f.Op != fold.Update || s.keepFailed {
+		return
+	}
+	for _, field := range fields {
+		value, isSet := fake.RowOf(f.Value)[field]
+		if isSet && s.applied[value] {
+			s.violate("%s was applied twice", value)
+		}
+		s.applied[value] = true
+	}
 }
 
 // wantKnowingly is the promise. A delete has no new value, and goes by the latest that its device made.

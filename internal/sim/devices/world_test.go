@@ -46,7 +46,7 @@ func newWorld(seed uint64, counts map[string]int) *world {
 	if w.chance(3) {
 		w.batchSize = 3
 	}
-	w.server = &server{world: w, history: map[string][]fake.Row{}, answers: map[outbox.ID]answered{}}
+	w.server = &server{world: w, history: map[string][]fake.Row{}, answers: map[outbox.ID]answered{}, applied: map[string]bool{}}
 	for _, key := range keys {
 		w.server.history[key] = []fake.Row{{"x": "x" + key, "y": "y" + key, "z": "z" + key, "invalid": "no", "version": "0"}}
 	}

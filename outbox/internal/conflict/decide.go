@@ -43,6 +43,8 @@ type comparison struct {
 	op *Resolve
 	// hasMoved says that the row is not the original, and isThere that it is what the edits would make it.
 	hasMoved, isThere bool
+	// isOutdated says that it is gone, or differs in a field that the original has. A read may have more fields than a list.
+	isOutdated bool
 }
 
 // Found takes the answer to a Read. theirs is nil if the row is gone.
@@ -52,8 +54,17 @@ func (g *Gate) Found(id wire.ID, theirs wire.Value) {
 		return
 	}
 	g.failures = 0
+	if g.keepsKey(head) {
+		g.close(r, false)
+		return
+	}
 	c := g.compare(head, theirs)
-	r.isInnocent = !c.hasMoved
+	r.isInnocent = !c.hasMoved && r.refusal != nil
+	if c.isOutdated {
+		g.doubted[c.RowID] = true
+	} else {
+		delete(g.doubted, c.RowID)
+	}
 	switch {
 	case !c.hasMoved && r.refusal == nil:
 		g.close(r, true)
@@ -61,9 +72,6 @@ func (g *Gate) Found(id wire.ID, theirs wire.Value) {
 		g.store(r, c.op, wire.ID{}) // under another id, or the server would replay its refusal
 	case r.refusals >= refusalLimit:
 		g.fail(r, c, "it was changed again each time that this write was sent")
-	case c.isThere && r.refusal == nil && head.Flight != nil:
-		c.op.Seal.ID = c.op.Was // most likely its own try has done that, and the server may replay the reply
-		g.goOver(r, c, nil)
 	case c.isThere:
 		g.goOver(r, c, nil)
 	case g.HandlerOf(head).OnConflict == call.PolicyAsk:
@@ -132,16 +140,23 @@ func (g *Gate) compareFields(c *comparison) {
 	case c.Original == nil, c.Theirs == nil && c.Op == fold.Delete:
 		return
 	case c.Theirs == nil:
-		c.hasMoved, c.Fields = true, g.differing(c.Value, nil)
+		c.hasMoved, c.isOutdated = true, true
+		c.Fields = g.differing(c.Value, nil)
+		return
+	}
+	outdated := g.differing(c.Original, c.Theirs)
+	c.isOutdated = len(outdated) > 0
+	if c.Op == fold.Delete { // it changes every field that the user has seen
+		c.hasMoved, c.Fields = c.isOutdated, outdated
 		return
 	}
 	moved := g.differing(c.Theirs, c.Original)
-	for _, name := range g.differing(c.Original, c.Theirs) {
+	for _, name := range outdated {
 		if !slices.Contains(moved, name) {
 			moved = append(moved, name)
 		}
 	}
-	c.hasMoved, c.Fields = len(moved) > 0, moved // a delete changes every field
+	c.hasMoved, c.Fields = len(moved) > 0, moved
 	if c.hasMoved && c.Op == fold.Update {
 		ours := g.differing(c.Value, c.Theirs)
 		c.isThere = len(ours) == 0

@@ -40,6 +40,8 @@ type Env struct {
 	// SealOf names the Entries that would go with one that is not sealed.
 	SealOf  func(*ledger.Entry) ledger.Seal
 	MayRead func() bool
+	// HasLed tells whether the term is in the log. Until then, the last leader's Flights are not marked as unknown.
+	HasLed func() bool
 	// Store commits an operation. [Gate.Stored] must follow. blamed names the try or the Question whose failure it may store.
 	Store   func(op *Resolve, blamed wire.ID)
 	Release func(*ledger.Entry)
@@ -59,6 +61,8 @@ type Gate struct {
 	postponed []*review
 	failures  int
 	alarm     timer.Alarm
+	// doubted holds the rows whose next edit may have been made on an original that is out of date.
+	doubted map[model.RowID]bool
 }
 
 // A review follows the first of a row's edits.
@@ -78,7 +82,7 @@ type review struct {
 }
 
 func NewGate(env Env) *Gate {
-	return &Gate{Env: env, byHead: map[wire.ID]*review{}, asked: map[wire.ID]*review{}}
+	return &Gate{Env: env, byHead: map[wire.ID]*review{}, asked: map[wire.ID]*review{}, doubted: map[model.RowID]bool{}}
 }
 
 // Reconnected has every edit so far compared with a fresh read.
@@ -128,14 +132,31 @@ func (g *Gate) Holds(e *ledger.Entry, inOutage bool) bool {
 }
 
 func (g *Gate) holds(e *ledger.Entry, inOutage bool) bool {
-	if !g.guards(e) || g.known(e) == nil && e.Order > g.staleThrough && !e.Apart && !inOutage {
+	if !g.guards(e) || g.known(e) == nil && !g.isStale(e) && !inOutage {
 		return false
 	}
 	r := g.reviewOf(e)
-	if !r.isOpen && r.clearedIn != g.epoch {
+	if !r.isOpen && r.clearedIn != g.epoch && !g.keepsKey(e) {
 		g.read(r, e)
 	}
 	return r.isOpen
+}
+
+func (g *Gate) isStale(e *ledger.Entry) bool {
+	return e.Order <= g.staleThrough || e.Apart || g.Doubts(e)
+}
+
+// Doubts tells whether even a new edit must be compared with its row.
+func (g *Gate) Doubts(e *ledger.Entry) bool { return e.IsEdit() && g.doubted[e.Writes[0].RowID] }
+
+// keepsKey tells whether an Entry must go again as it is, since the server may have applied it.
+// No read can show that it has not: only a refusal of its key does.
+func (g *Gate) keepsKey(e *ledger.Entry) bool {
+	f := e.Flight
+	if r := g.known(e); f == nil || r != nil && r.refusal != nil {
+		return false
+	}
+	return f.Unknown || f.Partial || f.Flying || !g.HasLed() && e.Tries == 0
 }
 
 // MayFold tells whether one comparison serves for two edits, since they were made on the same row.
@@ -227,10 +248,16 @@ func (g *Gate) Stored(op *Resolve) {
 
 // Observe follows the ledger.
 func (g *Gate) Observe(ev *ledger.Event) {
-	switch {
-	case len(g.byHead) == 0:
-	case ev.Kind == ledger.EventLeft && !ev.Entry.Queued:
-		delete(g.byHead, ev.Entry.ID)
+	switch e := ev.Entry; {
+	case ev.Kind == ledger.EventLeft && !e.Queued:
+		if e.FailedAt != 0 && g.guards(e) && (g.byHead[e.ID] != nil || g.isStale(e)) {
+			g.doubted[e.Writes[0].RowID] = true // the row's next edit inherits its original
+		}
+		delete(g.byHead, e.ID)
+	case ev.Kind == ledger.EventReopened:
+		if r := g.known(e); r != nil {
+			r.clearedIn = 0 // the row that it was compared with has gone with its Flight
+		}
 	case ev.Kind == ledger.EventDelivered && ev.Flight.Made != nil:
 		// The row's next edit was made without seeing the other side's changes too.
 		if next := g.Ledger.First(slot.Row(ev.Flight.Head().Writes[0].RowID)); next != nil {

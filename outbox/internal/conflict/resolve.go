@@ -11,7 +11,7 @@ import (
 
 // Resolve seals a row's edits anew, over the server's row, or else fails or drops them.
 type Resolve struct {
-	// Was is the Flight that held them when their row was read, or zero. It stays as it is if the Seal has its id.
+	// Was is the Flight that held them when their row was read, or zero.
 	Was  wire.ID
 	Seal ledger.Seal
 	// Made is as in a Flight. Changes, if set, replace those of the edits.
@@ -41,18 +41,16 @@ func (op *Resolve) ApplyTo(l *ledger.Ledger, h *wire.Header) {
 	if !l.LedBy(h) || slices.ContainsFunc(op.Seal.Members, func(id wire.ID) bool { return !op.fits(l.Entries[id], h) }) {
 		return
 	}
-	if op.Seal.ID != op.Was {
-		if was := l.Flights[op.Was]; was != nil {
-			l.Reopen(was)
-		}
-		launch := ledger.Launch{Seals: []ledger.Seal{op.Seal}, Ahead: true}
-		launch.ApplyTo(l, h)
+	if was := l.Flights[op.Was]; was != nil {
+		l.Reopen(was)
 	}
+	launch := ledger.Launch{Seals: []ledger.Seal{op.Seal}, Ahead: true}
+	launch.ApplyTo(l, h)
 	f := l.Flights[op.Seal.ID]
 	if f == nil {
 		return
 	}
-	op.Applied = true
+	op.Applied, f.Made = true, op.Made
 	if op.Failure != nil {
 		op.end(l, f, h)
 	} else {
@@ -72,17 +70,12 @@ func (op *Resolve) fits(e *ledger.Entry, h *wire.Header) bool {
 }
 
 func (op *Resolve) rewrite(l *ledger.Ledger, f *ledger.Flight) {
-	f.Made = op.Made
 	if op.Changes == nil {
 		return
 	}
 	for _, member := range f.Members {
 		l.Reindex(member, func() {
-			member.Rewrite(func(write *model.Write) {
-				if write.Value != nil {
-					write.Value = op.Changes
-				}
-			})
+			member.Replace(op.Changes)
 			if k := op.Conflict; k != nil && k.Restores && member == f.Head() {
 				member.Restore(k.Original, l.Values())
 			}
@@ -91,6 +84,7 @@ func (op *Resolve) rewrite(l *ledger.Ledger, f *ledger.Flight) {
 }
 
 func (op *Resolve) end(l *ledger.Ledger, f *ledger.Flight, h *wire.Header) {
+	f.Unmerge(l.Values(), l.Reindex)
 	l.Fail(h, ledger.Casualty{Entry: f.Head(), Failure: op.Failure})
 	l.Outdate(f.Head())
 	if op.Failure.Code == model.CodeDiscarded {

@@ -26,7 +26,8 @@ func (g *Gate) Tried(tries []Try, asWhole bool) (kept bool) {
 			g.keep(t)
 			kept = true
 		case t.Judgement.Outcome == model.OutcomeHeld && g.guards(t.Flight.Head()):
-			g.reviewOf(t.Flight.Head()).clearedIn = 0 // its next try may be hours away
+			r := g.reviewOf(t.Flight.Head())
+			r.clearedIn, r.isInnocent = 0, false // its next try may be hours away
 		}
 	}
 	return kept

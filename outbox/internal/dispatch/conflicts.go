@@ -27,6 +27,7 @@ func (d *Drainer) newGate() *conflict.Gate {
 		Ledger: d.Ledger, Timers: d.Timers, NewID: d.NewID, Out: &d.out.Conflicts,
 		HandlerOf: handlerOf, SealOf: sealOf, Store: store, Release: d.consider,
 		MayRead: func() bool { return d.IsOnline() && d.MayStart() },
+		HasLed:  func() bool { return d.Confirmed },
 	})
 }
 

@@ -185,7 +185,7 @@ func (s *Dispatcher) SealAtOnce(p *Plan, e *ledger.Entry) (ops []wire.Operation)
 		return nil
 	}
 	d := p.drainer
-	if d.nextFree().head == nil && l.LaneHead(e) == nil && d.flowsFreely() && d.room() > 0 {
+	if d.nextFree().head == nil && l.LaneHead(e) == nil && d.flowsFreely() && d.room() > 0 && !d.Gate.Doubts(e) {
 		if handler.BatchSize > 0 {
 			op.Batch = s.NewID()
 		}

@@ -33,6 +33,8 @@ type Entry struct {
 	Flight      *Flight
 	// Apart says that it was not made on top of the writes ahead of it: it has been put back, or its writer had not seen them.
 	Apart bool
+	// Lent says that its changes have corrected an earlier write, and go with that whatever becomes of this one.
+	Lent bool
 
 	// The rest is not stored.
 	Queued bool
@@ -131,6 +133,18 @@ func (e *Entry) Correct(changes wire.Value, values model.Values) {
 	})
 }
 
+// Replace puts other changes in place of the Entry's. A delete has none.
+func (e *Entry) Replace(changes wire.Value) {
+	e.Rewrite(func(write *model.Write) {
+		if write.Value != nil {
+			write.Value = changes
+		}
+	})
+}
+
+// RefusesEdits tells whether a failed Entry must go again as it is, whatever is written to its row.
+func (e *Entry) RefusesEdits() bool { return e.Flight != nil && !e.Flight.TakesEdits() }
+
 // Mention adds those that the Entry lacks. It must be in no queue.
 func (e *Entry) Mention(mentions []model.Mention) {
 	known := make(map[model.Mention]bool, len(e.Mentions))
@@ -183,7 +197,7 @@ func (e *Entry) CodeWithState(c *wire.Codec) {
 	if c.Format > 1 {
 		c.Int(&e.Tries)
 		c.Uint(&e.OvertookAt)
-		c.Flags(&e.Apart)
+		c.Flags(&e.Apart, &e.Lent)
 		if e.KeepFailed {
 			c.Uint(&e.CorrectedTo)
 		}

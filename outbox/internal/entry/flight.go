@@ -18,6 +18,7 @@ type Flight struct {
 	SealedAt   uint64 // a Seq before which the server cannot have had it; 0 if that is not known
 	Migrated   bool   // its body is no longer the one that the server may have seen
 	Unknown    bool   // the server may have applied one of its tries
+	Partial    bool   // the server has applied some of its handler's requests
 	// Failing says that its trouble is its own, so that others need not wait for it.
 	Failing   bool
 	NextTryAt int64
@@ -69,6 +70,28 @@ func FoldOnto(head *Entry, op fold.Op, next *Entry) (fold.Op, bool) {
 	return op.Then(next.Writes[0].Op)
 }
 
+// TakesEdits tells whether a later edit may correct a Flight that has failed. With another body, one whose outcome
+// is unknown could be applied twice. One that keeps its id is not compared again, so it must hide no unseen change.
+func (f *Flight) TakesEdits() bool { return !f.Unknown && (!f.Partial || f.Made == nil) }
+
+// Unmerge gives the members the user's changes back, since those from onConflict fit only this Flight's original.
+// A queued member is changed within reindex.
+func (f *Flight) Unmerge(values model.Values, reindex func(*Entry, func())) {
+	if f.Made == nil || f.Migrated || f.Op() != fold.Update {
+		return
+	}
+	if values.Same([]wire.Value{f.Made}, []wire.Value{f.Write(values).Value})[0] {
+		return
+	}
+	for _, member := range f.Members {
+		if member.Queued {
+			reindex(member, func() { member.Replace(f.Made) })
+		} else {
+			member.Replace(f.Made)
+		}
+	}
+}
+
 func (f *Flight) CountTries(tries int) {
 	for _, member := range f.Members {
 		member.Tries = max(member.Tries+tries, 0)
@@ -79,7 +102,7 @@ func (f *Flight) code(c *wire.Codec, member *Entry) {
 	c.ID(&f.ID)
 	c.ID(&f.Batch)
 	hasMade := f.Made != nil && f.Head() == member
-	c.Flags(&f.Flying, &f.Migrated, &f.Unknown, &f.Failing, &hasMade)
+	c.Flags(&f.Flying, &f.Migrated, &f.Unknown, &f.Failing, &hasMade, &f.Partial)
 	if hasMade {
 		c.Value(&f.Made)
 	}

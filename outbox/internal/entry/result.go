@@ -13,9 +13,29 @@ type Result struct {
 	Stored  model.StoredRow // of an action, only the Key of its sole temp-id insert
 	Txid    string          // see call.Reply
 	// These go to the Flight, if it stays.
-	Unknown, Failing bool
-	NextTryAt        int64
-	Refused          []int
+	Unknown, Failing, Partial bool
+	NextTryAt                 int64
+	Refused                   []int
+}
+
+// Note has a Flight and its members take in a try that did not deliver it.
+func (f *Flight) Note(r *Result) {
+	isLast := r.Outcome == model.OutcomeFailed || r.Outcome == model.OutcomeRefused
+	f.Unknown = r.Unknown || f.Unknown && !isLast // a refusal of its key answers for the earlier tries too
+	f.Partial = f.Partial || r.Partial
+	f.NextTryAt = r.NextTryAt
+	f.Refused = append(f.Refused, r.Refused...)
+	for _, member := range f.Members {
+		if r.Failure != nil {
+			member.Failure = r.Failure
+		}
+		if r.Outcome >= model.OutcomeAgain && r.Outcome <= model.OutcomeRefused {
+			member.Attempts++
+		}
+		if r.Outcome == model.OutcomeOvertook {
+			member.OvertookAt = f.Last().Order
+		}
+	}
 }
 
 func (r *Result) Code(c *wire.Codec) {
@@ -29,7 +49,7 @@ func (r *Result) Code(c *wire.Codec) {
 	case r.Outcome == model.OutcomeDelivered:
 		c.String(&r.Txid)
 	default:
-		c.Flags(&r.Unknown, &r.Failing)
+		c.Flags(&r.Unknown, &r.Failing, &r.Partial)
 		c.Time(&r.NextTryAt)
 		c.Ints(&r.Refused)
 	}

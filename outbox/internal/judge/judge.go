@@ -37,6 +37,7 @@ type Try struct {
 	BlindChecks int // earlier Checks that found out nothing
 
 	AfterUnknown  bool // the server may have applied an earlier try
+	AfterPartial  bool // it has applied a part of one
 	Migrated      bool
 	Overtook      bool // an earlier Flight was unsettled, and this one has not had its second try
 	AttemptsLeft  bool
@@ -54,6 +55,8 @@ type Judgement struct {
 	OwnTrouble bool
 	// Unknown says that the server may have applied the write.
 	Unknown bool
+	// Partial says that it has applied some of the handler's requests, so the Flight must keep its id.
+	Partial bool
 	// Overtook says that the server may replay, to a later try, a refusal that came of overtaking.
 	Overtook bool
 	Failure  *model.Failure
@@ -61,7 +64,7 @@ type Judgement struct {
 
 // MayConflict tells whether a change to its row would explain why a write met a Problem.
 func (o Judgement) MayConflict(op fold.Op, p *model.Problem) bool {
-	if o.Failure == nil || o.Failure.Code != model.CodeRejected || o.Unknown || p.Partial {
+	if o.Failure == nil || o.Failure.Code != model.CodeRejected || o.Unknown || o.Partial {
 		return false
 	}
 	return p.Status == 409 || p.Status == 412 || op == fold.Update && (p.Status == 404 || p.Status == 410)
@@ -146,6 +149,7 @@ func (t Try) held(blocked model.Blocked) Judgement {
 		OwnTrouble: blocked == model.BlockedUnreachable && (isServerFault(p.Status) || rowIsThere),
 		Overtook:   t.Overtook && t.isPlainRefusal(),
 		Unknown:    !turnedAway || p.Partial,
+		Partial:    p.Partial,
 		Failure:    &model.Failure{Code: model.Code(blocked.String()), Message: p.Message, Cause: storedPart(p)},
 	}
 }
@@ -160,12 +164,13 @@ func (t Try) refusal() Judgement {
 	message := "The write was refused and rolled back: " + strings.TrimSuffix(p.Message, ".") + ". Retry or discard its Entry."
 	plain := t.isPlainRefusal()
 	o := Judgement{Unknown: !plain, Failure: &model.Failure{Code: model.CodeRejected, Message: message, Cause: storedPart(p)}}
+	o.Partial = p.Partial || t.AfterPartial
 	switch {
-	case plain && t.Overtook && !t.AfterUnknown && !p.Partial && !p.Unseen && p.Status != 412:
+	case plain && t.Overtook && !t.AfterUnknown && !o.Partial && !p.Unseen && p.Status != 412:
 		o.Outcome = model.OutcomeOvertook
 	case t.AttemptsLeft:
 		o.Outcome = model.OutcomeAgain
-	case plain && !p.Partial:
+	case plain && !o.Partial:
 		o.Outcome = model.OutcomeRefused
 	default:
 		o.Outcome = model.OutcomeFailed

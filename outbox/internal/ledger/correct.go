@@ -8,10 +8,12 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/wire"
 )
 
-// Correct lays changes over failed writes. With another body, they lose the id under which they flew.
+// Correct lays changes over failed writes. With another body they lose the id under which they flew,
+// unless that is all that keeps a part of them from being applied again.
 func (l *Ledger) Correct(failed []*Entry, changes wire.Value, mentions []model.Mention) {
 	for _, e := range failed {
-		if e.Flight != nil {
+		if e.Flight != nil && !e.Flight.Partial {
+			e.Flight.Unmerge(l.values, l.Reindex)
 			l.Unseal(e.Flight)
 		}
 		e.Correct(changes, l.values)
@@ -30,7 +32,9 @@ func (l *Ledger) resendKept(e *Entry, h *wire.Header) {
 		return
 	}
 	if changes := e.Writes[0].Value; changes != nil && e.IsEdit() {
-		l.Correct(kept, changes, e.Mentions)
+		open := slices.DeleteFunc(slices.Clone(kept), (*Entry).RefusesEdits)
+		l.Correct(open, changes, e.Mentions)
+		e.Lent = len(open) > 0
 	}
 	for _, resent := range l.resend(kept, false, h) {
 		l.emit(Event{Kind: EventMoved, Entry: resent}) // the writer has shown only its own Entry
@@ -38,10 +42,10 @@ func (l *Ledger) resendKept(e *Entry, h *wire.Header) {
 }
 
 // takeCorrections lays the edits that were made while a refused Flight flew over it, if it is one to keep.
-// It reports whether there were any that the Flight had not had.
+// It reports whether there were any that the Flight had not had. Its members then go again.
 func (l *Ledger) takeCorrections(f *Flight) bool {
 	head := f.Head()
-	if !head.KeepFailed {
+	if !head.KeepFailed || !f.TakesEdits() {
 		return false
 	}
 	row, before := head.Writes[0].RowID, head.CorrectedTo
@@ -55,10 +59,18 @@ func (l *Ledger) takeCorrections(f *Flight) bool {
 		for _, member := range f.Members {
 			l.Reindex(member, func() { member.Correct(e.Writes[0].Value, l.values) })
 		}
-		head.CorrectedTo = e.Order
+		head.CorrectedTo, e.Lent = e.Order, true
 		return true
 	})
-	return head.CorrectedTo != before
+	switch {
+	case head.CorrectedTo == before:
+		return false
+	case f.Partial:
+		l.dissolve(f.Batch)
+	default:
+		l.Reopen(f)
+	}
+	return true
 }
 
 // FailedWith returns the Entries of a failed one's group, in order.

@@ -11,7 +11,7 @@ import (
 var (
 	discardedFailure = &model.Failure{Code: model.CodeDiscarded, Message: "This write was discarded before it was sent. Make it again if it is still wanted."}
 	forcedFailure    = &model.Failure{Code: model.CodeDiscarded, Message: "This write was discarded after it was sent, so the server may have it."}
-	sentFailure      = &model.Failure{Code: model.CodeInvalid, Message: "This Entry has been sent, so the server may have it. Wait until it is delivered or has failed, or discard it with force."}
+	sentFailure      = &model.Failure{Code: model.CodeInvalid, Message: "This Entry has been sent, or has corrected an earlier write, so the server may have it. Wait until it is delivered or has failed, or discard it with force."}
 	noRetryFailure   = &model.Failure{Code: model.CodeInvalid, Message: "This Entry stands for a damaged record, so there is nothing to retry. Discard it."}
 )
 
@@ -123,7 +123,7 @@ func (op *Discard) Code(c *wire.Codec) {
 	}
 }
 
-func mayHaveFlown(e *Entry) bool { return e.Queued && e.Flight != nil }
+func mayHaveFlown(e *Entry) bool { return e.Queued && (e.Flight != nil || e.Lent) }
 
 func (op *Discard) ApplyTo(l *Ledger, h *wire.Header) {
 	entries := l.find(op.IDs)

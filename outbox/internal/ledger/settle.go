@@ -86,23 +86,13 @@ func (l *Ledger) renameEffect(e *Entry, key string) {
 }
 
 func (l *Ledger) settleUndelivered(f *Flight, r *Result, h *wire.Header) {
-	f.Unknown = f.Unknown || r.Unknown
-	f.NextTryAt = r.NextTryAt
-	f.Refused = append(f.Refused, r.Refused...)
+	f.Note(r)
 	if r.Failing {
 		l.markFailing(f)
 	}
-	for _, member := range f.Members {
-		if r.Failure != nil {
-			member.Failure = r.Failure
-		}
-		if r.Outcome >= model.OutcomeAgain && r.Outcome <= model.OutcomeRefused {
-			member.Attempts++
-		}
-		if r.Outcome == model.OutcomeOvertook {
-			member.OvertookAt = f.Last().Order
-		}
-		l.emit(Event{Kind: EventAltered, Entry: member})
+	l.emitAltered(f.Members)
+	if r.Outcome == model.OutcomeOvertook || r.Outcome == model.OutcomeRefused {
+		f.Unmerge(l.values, l.Reindex)
 	}
 	switch r.Outcome {
 	case model.OutcomeUnsent:
@@ -111,7 +101,6 @@ func (l *Ledger) settleUndelivered(f *Flight, r *Result, h *wire.Header) {
 		l.Reopen(f)
 	case model.OutcomeFailed, model.OutcomeRefused:
 		if l.takeCorrections(f) {
-			l.Reopen(f)
 			return
 		}
 		l.Fail(h, Casualty{Entry: f.Head(), Failure: r.Failure})

@@ -53,7 +53,7 @@ func (op *Correct) ApplyTo(l *ledger.Ledger, h *wire.Header) {
 }
 
 func (op *Correct) replacePayload(l *ledger.Ledger, e *ledger.Entry) {
-	if e.Flight != nil {
+	if e.Flight != nil && !e.Flight.Partial {
 		l.Unseal(e.Flight)
 	}
 	earlier := e.Mentions // those of its effects are among them

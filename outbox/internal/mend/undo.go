@@ -19,7 +19,7 @@ func (op *Undo) Code(c *wire.Codec) { c.IDs(&op.IDs) }
 func (op *Undo) ApplyTo(l *ledger.Ledger, h *wire.Header) {
 	mayHaveLeft := slices.ContainsFunc(op.IDs, func(id wire.ID) bool {
 		e := l.Entries[id]
-		return e == nil || e.Flight != nil || e.Tries > 0
+		return e == nil || e.Flight != nil || e.Tries > 0 || e.Lent
 	})
 	if !mayHaveLeft {
 		op.Dropped = len(op.IDs)
