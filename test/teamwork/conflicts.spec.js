@@ -126,6 +126,26 @@ test('the hook decides: it rewrites, drops or throws', ONE_VERSION, async ({ ser
   expect(await leader.evaluate(() => errors)).toEqual(['RangeError'])
 })
 
+test('a resolved write keeps its new key across a reload', ONE_VERSION, async ({ server, open }) => {
+  server.put('todos', ROW)
+  checkVersions(server)
+  const [leader, tab] = await openPair(open, withVersions, { asks: true, reads: true })
+  await tab.shows([ROW])
+  change(server, { title: 'Theirs' })
+  const isResolved = ({ body }) => body?.title === 'Theirs and Tea'
+  const held = server.hold(isResolved)
+  await tab.update('a', { title: 'Tea' })
+  await held.arrived
+  await tab.restart()
+  await leader.close()
+  held.release()
+  await tab.flush()
+  await tab.shows([{ ...ROW, title: 'Theirs and Tea', version: 3 }])
+  const resolved = keys(server.writes.filter(isResolved))
+  expect(resolved).toEqual([resolved[0], resolved[0]])
+  expect(await tab.evaluate(() => asked)).toEqual([])
+})
+
 test('the hook can bring back a row that is gone', ONE_VERSION, async ({ server, open }) => {
   server.put('todos', ROW)
   const tab = await open(withVersions, { asks: true, reads: true })

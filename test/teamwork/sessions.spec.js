@@ -50,6 +50,24 @@ test('headers that throw keep the write pending, across a reload', ONE_VERSION, 
   expect(server.rows()).toEqual([{ id: 'a' }])
 })
 
+test("headers that come after a switch do not send the last user's write", ONE_VERSION, async ({ server, open }) => {
+  const [leader, follower] = await openPair(open, () => {
+    const token = Promise.withResolvers()
+    globalThis.giveToken = token.resolve
+    const headers = () => {
+      globalThis.isAsked = true
+      return token.promise
+    }
+    return app.start({ headers })
+  })
+  await follower.insert({ id: 'a' })
+  await eventually(() => leader.evaluate(() => globalThis.isAsked)).toBe(true)
+  await leader.evaluate(() => outbox.setUser('bob'))
+  await leader.evaluate(() => giveToken({}))
+  await leader.outcome(await leader.insert({ id: 'b' }))
+  expect(server.writes.map(({ user, body }) => [user, body.id])).toEqual([['bob', 'b']])
+})
+
 test('credentials apply to each request', ONE_VERSION, async ({ server, open }) => {
   const tab = await open({ credentials: 'omit' })
   await tab.context().addCookies([{ name: 'session', value: '1', url: server.url }])
