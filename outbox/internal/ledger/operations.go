@@ -126,15 +126,16 @@ func (op *Launch) check(l *Ledger, h *wire.Header) (flights []*Flight) {
 	var group entry.Set
 	for _, s := range op.Seals {
 		f := l.Flights[s.ID]
-		if f == nil {
+		switch {
+		case f == nil:
 			members, _ := l.checkFold(s.Members, h.Version, &group)
 			if members == nil {
 				return nil
 			}
 			f = &Flight{ID: s.ID, Members: members, Original: s.Original, SealedAt: h.Seq}
-		} else if len(s.Members) > 0 || op.Ahead || !f.Head().Queued || f.Head().Version != h.Version {
+		case len(s.Members) > 0 || op.Ahead || !f.Head().Queued || f.Head().Version != h.Version:
 			return nil
-		} else if f.Batch == (wire.ID{}) && op.Batch != f.Batch && !l.isFormat1() && l.FlightBlocker(f, group.Has) != nil {
+		case f.Batch == (wire.ID{}) && op.Batch != f.Batch && !l.isFormat1() && l.FlightBlocker(f, group.Has) != nil:
 			return nil // a new batch would take it along out of turn
 		}
 		group.Add(f.Members...)
