@@ -113,7 +113,7 @@ func TestIDsAreDistinctUUIDsOfVersion4(t *testing.T) {
 	seen := map[string]bool{}
 	for range 1000 {
 		id := ids.New().String()
-		if seen[id] || id[14] != '4' || !strings.Contains("89ab", id[19:20]) {
+		if seen[id] || id[14] != '4' || !strings.ContainsAny(id[19:20], "89ab") {
 			t.Fatalf("got %s after %d others", id, len(seen))
 		}
 		seen[id] = true
