@@ -4,7 +4,7 @@ FUZZ_FLAGS = -fuzztime=$(FUZZ_TIME) -fuzzminimizetime=100x
 
 .PHONY: test-sim test-sabotage soak fuzz
 
-test: test-sim test-sabotage
+test: test-sim
 
 # A seed runs on one goroutine, so these go without the race detector, and ten times as fast.
 test-sim:

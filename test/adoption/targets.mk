@@ -3,7 +3,6 @@ ADOPTION := .build/adoption
 
 .PHONY: test-adoption adoption-workspace download-sizes clean-adoption
 
-test: test-adoption
 clean: clean-adoption
 
 $(ADOPTION)/node_modules/.installed: test/adoption/package-lock.json

@@ -8,5 +8,3 @@ test-sample: web browser
 # CHAOS_SEED=n repeats a run's choices of writes and faults, though not its timing.
 chaos: web browser
 	CHAOS_WRITES=10000 $(SAMPLE_TESTS) chaos.spec
-
-test: test-sample

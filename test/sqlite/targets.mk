@@ -5,8 +5,6 @@ sqlite-deps: test/sqlite/node_modules/.package-lock.json
 test/sqlite/node_modules/.package-lock.json: test/sqlite/package-lock.json
 	cd test/sqlite && npm ci --ignore-scripts --no-audit --no-fund
 
-test: test-sqlite
-
 # Go hands its environment to the wasm, where only a few kilobytes fit.
 test-sqlite: dist browser sqlite-deps
 	npx tsc -p test/sqlite

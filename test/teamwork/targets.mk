@@ -1,6 +1,5 @@
 .PHONY: test-teamwork test-devices
 
-# Not part of `test`, which has no time to spare.
 test-teamwork: dist browser
 	$(BROWSERS) npx playwright test -c test/teamwork $(ARGS)
 
