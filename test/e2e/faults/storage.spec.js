@@ -84,11 +84,11 @@ test.describe('storage', ONE_VERSION, () => {
     await tabs[0].reaches({ inFlight: 2 })
     const session = await devtools(tabs[0])
     await session.send('Storage.clearDataForOrigin', { origin: server.url, storageTypes: 'all' })
+    // A commit that begins before its tab hears of the clearing may be cut off by it, which is the next test's case.
+    expect(await tabs[1].outcome(writes[1])).toMatchObject({ code: 'lost' })
     expect(await tryInsert(tabs[1], { id: 'later' })).toBe('delivered')
-    for (const [at, tab] of tabs.entries()) {
-      expect(await tab.outcome(writes[at])).toMatchObject({ code: 'lost' })
-      await tab.shows([{ id: 'kept' }, { id: 'later' }])
-    }
+    expect(await tabs[0].outcome(writes[0])).toMatchObject({ code: 'lost' })
+    for (const tab of tabs) await tab.shows([{ id: 'kept' }, { id: 'later' }])
   })
 
   test('site data cleared during a commit ends every wait, and later writes work', async ({ server, open }) => {
