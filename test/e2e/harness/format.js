@@ -48,6 +48,11 @@ const row = all(json, value, string, flags)
 const confirmed = all(row, tick, ifNotZero(time, flags))
 const cursors = list(string, value)
 const flight = all(id, id, flags, time, optional(value), since2(uint, time, list(uint)))
+function entryWithState(record) {
+  const [, , , original] = entry(record)
+  const movedAt = original ? uint : all()
+  all(uint, uint, uint, failure, ifNotZero(id), since2(uint, uint, flags, uint, movedAt), optional(flight))(record)
+}
 const targets = (record) => (record.format > 1 ? list(id) : id)(record)
 const result = (record) =>
   (all(id, uint, failure, row)(record)[1] ? since2(flags, time, list(uint)) : since2(string))(record)
@@ -73,7 +78,7 @@ const OPERATIONS = {
   12: all(),
   13: all(uint, uint),
   14: all(uint, id, uint, uint, uint, uint, blocked, since2(flags)),
-  15: all(entry, uint, uint, uint, failure, ifNotZero(id), since2(uint, uint, flags, uint, uint), optional(flight)),
+  15: entryWithState,
   16: all(id, failure, since2(uint)),
   17: all(json, json, since2(json)),
   18: all(json, list(confirmed), confirmed, cursors, flags),
