@@ -9,6 +9,8 @@ const ROOM = 4000
 
 const MAY_HAVE = 'The server may have this write already. Discarding only stops further tries, and cannot be undone.'
 const UNSENT = 'This write has not been sent. Discarding it cannot be undone.'
+const OVERWRITES = 'Retry sends yours over theirs, and Discard keeps theirs.'
+const RESTORES = 'Retry inserts the row again, and Discard leaves it deleted.'
 
 export interface DetailsActions {
   run(command: (outbox: Outbox) => Promise<void>): void
@@ -26,7 +28,8 @@ function textOf(write: Write, entries: Map<string, OutboxEntry>, room: number): 
   return [
     `${verbOf(entry)} ${subjectOf(entry)}`,
     noteOf(entry, entries),
-    labelled('', contentOf(write)),
+    conflict && (conflict.theirs ? OVERWRITES : RESTORES),
+    labelled(conflict ? 'Yours: ' : '', contentOf(write)),
     labelled('Before: ', conflict?.original),
     labelled('Theirs: ', conflict?.theirs),
     labelled('Reply: ', error?.body),

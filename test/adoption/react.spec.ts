@@ -1,5 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { doubleClick } from '../sample/double-click.js'
 import { addTodo, expect, test } from './support/fixtures.ts'
 import { copyToWorkspace, moveToTanStack0, VITE } from './support/workspace.ts'
 
@@ -15,6 +16,15 @@ async function tour(app, { serve, context, page }) {
     if (/error|warning/.test(message.type()) && !/Failed to load resource/.test(message.text())) {
       complaints.push(message.text())
     }
+  })
+
+  await test.step('a missing wasm and a first fetch that fails are told', async () => {
+    await page.route('**/outbox*.wasm*', (route) => route.fulfill({ status: 404 }), { times: 1 })
+    await page.route('**/api/todos', (route) => route.fulfill({ status: 500 }))
+    await page.goto(url)
+    await expect(page.getByRole('status')).toHaveText('Stopped')
+    await expect(page.getByRole('alert')).toHaveText([/wasm.* answered 404/, /could not be fetched.*500/])
+    await page.unroute('**/api/todos')
   })
 
   await test.step('a row is saved here before the wasm comes, and then synced', async () => {
@@ -45,6 +55,27 @@ async function tour(app, { serve, context, page }) {
     await expect(page.locator('.badge')).toHaveText(['synced', 'synced'])
   })
 
+  await test.step('a refusal is one row, named by its text, on top, and a double click discards one', async () => {
+    const texts = ['Wash', 'Weed'].map((verb) => `${verb} everything that is in the garden, twice over`)
+    await context.setOffline(true)
+    for (const text of texts) await addTodo(page, text)
+    await row('Wash').getByRole('checkbox').check()
+    await expect(page.getByRole('status')).toHaveText('3 to send (offline)')
+    await context.setOffline(false)
+    await expect(page.getByRole('status')).toHaveText('2 failed')
+    await expect(page.locator('li .text')).toContainText([...texts, 'Buy milk', 'Call home'])
+    await expect(page.locator('.badge')).toHaveText(['failed', 'failed', 'synced', 'synced'])
+    await doubleClick(page, row('Wash').getByRole('button', { name: 'Discard' }), () =>
+      expect(row('Wash')).toHaveCount(0),
+    )
+    await context.setOffline(true)
+    await row('Weed').getByRole('button', { name: 'Retry' }).click()
+    await expect(badge('Weed')).toHaveText('saved here')
+    await context.setOffline(false)
+    await row('Weed').getByRole('button', { name: 'Discard' }).click()
+    await expect(page.getByRole('status')).toHaveText('Nothing to send')
+  })
+
   await test.step('a hot reload keeps an unsent write, and sends it with the new handler', async () => {
     const samePage = await page.evaluateHandle(() => document.body)
     await page.route('**/api/todos', (route) => route.abort())
@@ -66,9 +97,10 @@ async function tour(app, { serve, context, page }) {
 
   await test.step('updates and deletes are delivered', async () => {
     await row('Buy milk').getByRole('checkbox').check()
-    await row('Call home').getByRole('button', { name: 'Delete' }).click()
-    await expect.poll(onServer).toEqual(['Buy milk', 'Pack again'])
+    const deleteButton = row('Call home').getByRole('button', { name: 'Delete' })
+    await doubleClick(page, deleteButton, () => expect(row('Call home')).toHaveCount(0))
     await expect(page.getByRole('status')).toHaveText('Nothing to send')
+    await expect.poll(onServer).toEqual(['Buy milk', 'Pack again'])
     await page.reload()
     await expect(row('Buy milk').getByRole('checkbox')).toBeChecked()
   })

@@ -4,6 +4,7 @@ import { startBackend } from '../e2e/harness/backend.js'
 import { bundle } from '../e2e/harness/bundle.js'
 import { fileScenarios } from './files.js'
 import { launchFirefox } from './puppeteer.js'
+import { takeTour } from './sample.js'
 import { scenarios } from './scenarios.js'
 import { openTab } from './tabs.js'
 import { launchWebKit } from './webkit.js'
@@ -41,6 +42,8 @@ describe('engines', { concurrency: true }, () => {
           await scenario({ server, open, t })
         })
       }
+
+      test(`${engine}: the sample page's tour`, { timeout: 180_000 }, (t) => takeTour(browser, t))
     })
   }
 

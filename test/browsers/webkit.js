@@ -38,8 +38,9 @@ export async function launchWebKit() {
     return session(...command)
   }
   return {
-    async newTab() {
-      const { handle } = await inWindow(blank, 'POST', '/window/new', { type: 'tab' })
+    /** A tab counts as hidden, and draws no frames. A window does not. */
+    async newTab(type = 'tab') {
+      const { handle } = await inWindow(blank, 'POST', '/window/new', { type })
       return {
         goto: (url) => inWindow(handle, 'POST', '/url', { url }),
         evaluate: (expression) =>

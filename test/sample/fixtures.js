@@ -1,60 +1,10 @@
-import { spawn } from 'node:child_process'
-import { once } from 'node:events'
 import { mkdtemp, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { fileURLToPath } from 'node:url'
 import { test as base, expect } from '../e2e/harness/fixtures.js'
+import { Server } from './server.js'
 
 export { eventually, expect } from '../e2e/harness/fixtures.js'
-
-const built = (name) => fileURLToPath(new URL(`../../.build/${name}`, import.meta.url))
-
-/** The sample's real backend, on a database of its own. */
-class Server {
-  #database
-  #process
-  #exited
-
-  constructor(database) {
-    this.#database = database
-  }
-
-  /** A second start is on the same port, and so is the same origin. */
-  async start() {
-    const port = this.url ? new URL(this.url).port : '0'
-    this.#process = spawn(built('sample-server'), ['-port', port, '-db', this.#database, '-page', built('web')], {
-      stdio: ['ignore', 'pipe', 'inherit'],
-    })
-    this.#exited = once(this.#process, 'exit')
-    const [said] = await Promise.race([once(this.#process.stdout, 'data'), this.#exited])
-    expect(`${said}`).toContain('http://localhost')
-    this.url = /http\S+/.exec(said)[0]
-  }
-
-  async stop() {
-    this.#process.kill()
-    await this.#exited
-  }
-
-  async #call(path, init) {
-    const response = await fetch(`${this.url.replace('localhost', '127.0.0.1')}api/${path}`, init)
-    expect(response.status).toBe(200)
-    return response.json()
-  }
-
-  read(path, user = 'Fox') {
-    return this.#call(path, { headers: { Cookie: `sample-user=${user}`, 'Outbox-User': user } })
-  }
-
-  async applied(user) {
-    return (await this.read('applied', user)).map(({ method, path }) => `${method} ${path}`)
-  }
-
-  setSwitches(switches) {
-    return this.#call('switchboard', { method: 'PATCH', body: JSON.stringify(switches) })
-  }
-}
 
 export const test = base.extend({
   // biome-ignore lint/correctness/noEmptyPattern: Playwright reads a fixture's needs from this pattern

@@ -1,3 +1,4 @@
+import { doubleClick } from './double-click.js'
 import { eventually, expect, openApp, setOffline, test } from './fixtures.js'
 
 const rowsOf = (page) => page.locator('outbox-inspector').getByRole('row')
@@ -128,11 +129,8 @@ test.describe('in a page that demands Trusted Types and allows no inline style',
     ])
     await server.setSwitches({ refuse: false })
 
-    // The halves of a slow double click, between which the next failure moves up.
-    await page.getByRole('button', { name: 'Discard' }).first().click()
-    await expect(page.locator('.counts')).toHaveText('1 failed')
-    await page.mouse.down({ clickCount: 2 })
-    await page.mouse.up({ clickCount: 2 })
+    const discard = page.getByRole('button', { name: 'Discard' }).first()
+    await doubleClick(page, discard, () => expect(page.locator('.counts')).toHaveText('1 failed'))
     await page.getByRole('button', { name: 'Retry all' }).click()
     await expect(page.getByText('Nothing is waiting.')).toBeVisible()
     expect(await server.applied()).toEqual(['PATCH /api/todos/tickets'])
@@ -163,6 +161,53 @@ test.describe('in a page that demands Trusted Types and allows no inline style',
     await page.screenshot({ path: info.outputPath('phone.png'), fullPage: true })
     await page.getByRole('button', { name: 'Discard anyway' }).click()
     await expect(page.getByText('Nothing is waiting.')).toBeVisible()
+  })
+
+  test('it tells of a missing handler, a 429, a delete, an upload and a conflict', async ({ page, server }) => {
+    const noteOf = (text) => page.locator('.entry').filter({ hasText: text }).locator('.note')
+    await setOffline(page, true)
+    await page.evaluate(() => {
+      const gone = sample.outbox.createOfflineAction({ name: 'gone', onMutate() {}, mutationFn() {} })
+      return sample.outbox.saved(gone('Orphan'))
+    })
+    await openApp(page, server)
+    await page.locator('outbox-inspector').evaluate((inspector) => inspector.style.setProperty('max-height', 'none'))
+    const busy = { status: 429, headers: { 'Retry-After': '60' }, json: { message: 'Slow down' } }
+    await page.evaluate(startUploadAndConflicts)
+    await setOffline(page, false)
+    await expect(noteOf('Orphan')).toHaveText('No open tab has its handler.')
+    await expect(noteOf('photo.jpg')).toHaveText('Uploaded 25% of 2,000 KB')
+    await page.evaluate(() => reportProgress(1_500_000, 2_000_000))
+    await expect(noteOf('photo.jpg')).toHaveText('Uploaded 75% of 2,000 KB')
+    await expect(noteOf('notes changed')).toHaveText('Conflict: someone else has changed text')
+    await expect(noteOf('notes deleted')).toHaveText('Conflict: someone else has deleted this row')
+    await page.route('**/api/todos/tickets', (route) => route.fulfill(busy))
+    await page.evaluate(() => void sample.todos.delete('tickets'))
+    await expect(noteOf('Buy train tickets')).toHaveText(/429: Slow down · 1 try · next at \d/)
+
+    await noteOf('notes changed').click()
+    await expect(page.getByRole('region', { name: 'Entry details' })).toContainText(
+      /Retry sends yours over theirs.*Yours: \{text: "Mine"\}\nBefore: .*"Old".*\nTheirs: .*"Changed"/s,
+    )
+  })
+
+  test('at phone width, the last of three failures opens under its own row and buttons', async ({ page, server }) => {
+    await page.setViewportSize({ width: 390, height: 640 })
+    await server.setSwitches({ refuse: true })
+    await edit(page, 'pack', { title: 'First' })
+    await edit(page, 'tickets', { title: 'Second' })
+    await page.evaluate(() => void sample.lists.update(1, (list) => Object.assign(list, { name: 'Third' })))
+    await expect(page.locator('.failed')).toHaveCount(3)
+    const row = page.locator('.failed').last()
+    await row.locator('.state').click()
+    await expect(page.getByRole('region', { name: 'Entry details' })).toContainText('Third')
+    await expect(row).toBeInViewport({ ratio: 0.99 })
+    await expect(page.getByRole('button', { name: 'Close' })).toBeInViewport({ ratio: 1 })
+    const discards = page.getByRole('button', { name: 'Discard', exact: true })
+    await expect(discards.nth(1)).not.toBeInViewport()
+    await discards.last().click()
+    await expect(page.locator('.failed .text')).toContainText(['First', 'Second'])
+    await expect(page.getByRole('region', { name: 'Entry details' })).toHaveCount(0)
   })
 
   test('Retry by keyboard leaves the focus among the failures', async ({ page, server }) => {
@@ -237,6 +282,39 @@ test.describe('in a page that demands Trusted Types and allows no inline style',
     }
   })
 })
+
+/** Runs in the page: an upload that never ends, and edits of two notes that someone else has changed and deleted. */
+async function startUploadAndConflicts() {
+  const { outbox, createCollection } = sample
+  const upload = outbox.createOfflineAction({
+    name: 'upload',
+    onMutate() {},
+    mutationFn(_, { progress }) {
+      globalThis.reportProgress = progress
+      progress(500_000, 2_000_000)
+      return new Promise(() => {})
+    },
+  })
+  upload(new File([''], 'photo.jpg'))
+
+  const ids = ['changed', 'deleted']
+  const sync = ({ begin, write, commit, markReady }) => {
+    begin()
+    for (const id of ids) write({ type: 'insert', value: { id, text: 'Old' } })
+    commit()
+    markReady()
+  }
+  const handlers = {
+    onUpdate: () => Promise.reject(Object.assign(new Error('Stale'), { status: 412 })),
+    onConflict: 'merge',
+    read: (id) => (id === 'changed' ? { id, text: 'Changed' } : undefined),
+  }
+  const notes = createCollection(
+    outbox.collectionOptions({ id: 'notes', getKey: ({ id }) => id, sync: { sync } }, handlers),
+  )
+  await notes.preload()
+  for (const id of ids) await outbox.saved(notes.update(id, (note) => Object.assign(note, { text: 'Mine' })))
+}
 
 /** Runs in the page: the WCAG contrast of each piece of text with what is painted behind it. */
 function contrastsWithin(host) {

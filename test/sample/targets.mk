@@ -1,4 +1,4 @@
-SAMPLE_TESTS = CHROMIUM=$$(scripts/browser.sh) npx playwright test -c test/sample
+SAMPLE_TESTS = $(BROWSERS) npx playwright test -c test/sample
 
 .PHONY: test-sample chaos
 

@@ -3,7 +3,7 @@ import { createCollection, createTransaction, type Transaction } from '@tanstack
 import { QueryClient } from '@tanstack/query-core'
 import { queryCollectionOptions } from '@tanstack/query-db-collection'
 import { createOutbox } from 'wasm-outbox'
-import { forgetSession, listRows, openSession } from './backend.js'
+import { endSession, forgetSession, listRows, openSession } from './backend.js'
 import { actions, collections, type List, type ListId, type Todo } from './handlers.js'
 import { changeSettings, settings, watchSetting } from './settings.js'
 
@@ -15,6 +15,11 @@ export const outbox = createOutbox({
   background: true,
   // Lets the page show which tab sent each request.
   headers: { 'Sample-Tab': encodeURIComponent(new URLSearchParams(location.search).get('name') ?? '') },
+  // A real app would ask for a password here. The writes wait, and then go by themselves.
+  onUnauthorized() {
+    forgetSession()
+    return openSession()
+  },
   // Only for the Offline switch. Most apps leave this to the browser.
   connectivity: {
     isOnline: () => !settings().offline,
@@ -61,9 +66,10 @@ export function deleteList(id: ListId): Transaction {
 
 let loggingOut: Promise<unknown> = Promise.resolve()
 
-/** Wipes the user's data from this browser. Resolves with the number of unsent writes dropped. */
-export function logOut(): Promise<number> {
-  const wiped = outbox.reset()
+/** Ends the session, and wipes the user's rows from this browser. Resolves with the number of unsent writes dropped. */
+export function logOut(keepUnsent: boolean): Promise<number> {
+  endSession()
+  const wiped = outbox.reset({ keepUnsent })
   loggingOut = Promise.allSettled([wiped])
   // At once, so that no tab reads this user's rows again.
   changeSettings({ user: null })
@@ -75,13 +81,6 @@ async function reconnect(): Promise<void> {
   await Promise.allSettled([openSession()])
   await Promise.allSettled([outbox.flush(), lists.utils.refetch(), todos.utils.refetch()])
 }
-
-// A real app would ask for a password here. The writes wait, and then go by themselves.
-outbox.subscribe(({ blocked, leader }) => {
-  if (blocked !== 'unauthorized' || !leader) return
-  forgetSession()
-  openSession()
-})
 
 watchSetting('user', async () => {
   await loggingOut

@@ -37,6 +37,14 @@ export function keyedList<Item>(
   }
 }
 
+/** A double click on a button counts once: by its second half, the next row's button lies under the pointer. */
+export function ignoreRepeatedClicks(): void {
+  const stopRepeat = (event: MouseEvent): void => {
+    if (event.detail > 1 && event.target instanceof HTMLButtonElement) event.stopPropagation()
+  }
+  addEventListener('click', stopRepeat, { capture: true })
+}
+
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`
 }

@@ -37,6 +37,10 @@ export async function addPane(): Promise<void> {
   find('.panes').append(pane)
 }
 
+export function reopenPanes(): void {
+  for (const reopen of document.querySelectorAll<HTMLElement>('.pane:not(:has(iframe)) .reopen')) reopen.click()
+}
+
 export function closeLeader(): string | undefined {
   const frame = document.querySelector('iframe[data-leads]')
   if (!frame) return 'No tab on this page leads just now.'
@@ -44,19 +48,32 @@ export function closeLeader(): string | undefined {
   return undefined
 }
 
-/** Types into the first todo of the last open tab, a key at a time. */
-export async function typeInTodo(text: string): Promise<string | undefined> {
-  const page = [...document.querySelectorAll('iframe')].at(-1)?.contentDocument
-  const input = page?.querySelector<HTMLInputElement>('main:not([hidden]) .todo .text')
-  if (!input) return 'Open a tab that has a todo first.'
-  // Keeps the title short when the tour is taken again.
-  let typed = input.value.replace(text, '')
-  for (const key of text) {
-    if (!input.isConnected) break
+/** Forty keys. The number is new for each tour: edits that end where they began would need no request. */
+function nextEnding(title: string): string {
+  const maps = Number(/([2-8]) maps$/.exec(title)?.[1] ?? 1) + 1
+  return ` a tent, a torch, woolly hats and ${maps} maps`
+}
+
+function pause(): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, 35))
+}
+
+/** Types into the first todo of the last tab that shows one, a key at a time. */
+export async function typeInTodo(): Promise<string | undefined> {
+  const titleIn = (frame?: HTMLIFrameElement): HTMLInputElement | null | undefined =>
+    frame?.contentDocument?.querySelector('main:not([hidden]) .todo .text')
+  const frame = [...document.querySelectorAll('iframe')].findLast(titleIn)
+  const input = titleIn(frame)
+  if (!frame || !input) return 'Open a tab that has a todo first.'
+  let typed = input.value.replace(/ a tent,.*/, '')
+  for (const key of nextEnding(input.value)) {
+    if (!frame.isConnected || !input.isConnected) return 'The todo went away. Take this step again.'
     typed += key
     input.value = typed
     input.dispatchEvent(new Event('input'))
-    await new Promise((resolve) => setTimeout(resolve, 35))
+    await pause()
   }
+  // The next step may close this tab.
+  while (frame.isConnected && frame.hasAttribute('data-saving')) await pause()
   return undefined
 }

@@ -34,6 +34,3 @@ export function watchSetting(name: keyof Settings, listener: () => void): () => 
 addEventListener('storage', () => {
   for (const listener of listeners) listener()
 })
-
-/** Each tab posts here once for each edit, for the score. */
-export const edits: BroadcastChannel = new BroadcastChannel('sample-edits')

@@ -1,62 +1,74 @@
 // The page around the tabs: the tour, the score and the switches.
 import { find, plural } from './dom.js'
 import { shareOfflineSwitch } from './offline-switch.js'
-import { addPane, closeLeader, typeInTodo } from './panes.js'
-import { changeSettings, edits, settings, watchSetting } from './settings.js'
+import { addPane, closeLeader, reopenPanes, typeInTodo } from './panes.js'
+import { countRequests, resetScore, score } from './score.js'
+import { changeSettings, settings, watchSetting } from './settings.js'
 import { watchSwitchboard } from './switchboard.js'
 
-const FORTY_KEYS = ' a tent, two maps, a torch and dry socks'
-
 const offline = find<HTMLInputElement>('[name=offline]')
-let editCount = 0
-let requestCount = 0
-let scoredSince = Date.now()
+const steps = [...document.querySelectorAll<HTMLButtonElement>('.tour button')]
 
-function setScore(editsMade: number, requestsSent: number): void {
-  editCount = editsMade
-  requestCount = requestsSent
-  find('.score .edits').textContent = plural(editCount, 'edit')
-  find('.score .sent').textContent = plural(requestCount, 'request')
+function showScore(): void {
+  const { edits, requests } = score()
+  find('.score .edits').textContent = plural(edits, 'edit')
+  find('.score .sent').textContent = plural(requests, 'request')
 }
 
-function resetScore(): void {
-  scoredSince = Date.now()
-  setScore(0, 0)
+function setOffline(isOn: boolean): void {
+  if (isOn && !settings().offline) resetScore()
+  changeSettings({ offline: isOn })
+  showScore()
 }
 
 function showOffline(): void {
   offline.checked = settings().offline
-  if (offline.checked) resetScore()
   if (navigator.serviceWorker) shareOfflineSwitch(offline.checked)
 }
 
+function showTour(): void {
+  const taken = Number(sessionStorage.getItem('steps-taken'))
+  for (const [index, step] of steps.entries()) step.ariaCurrent = index === taken ? 'step' : null
+  const result = steps[taken - 1]?.dataset.result
+  if (result) find('.hint').textContent = result
+}
+
+function startTour(): void {
+  reopenPanes()
+  setOffline(true)
+}
+
 /** Each step may return why it could not be taken. */
-const tour: (() => unknown)[] = [
-  () => changeSettings({ offline: true }),
-  () => typeInTodo(FORTY_KEYS),
-  closeLeader,
-  () => changeSettings({ offline: false }),
-]
-const steps = [...document.querySelectorAll<HTMLButtonElement>('.tour button')]
+const tour: (() => unknown)[] = [startTour, typeInTodo, closeLeader, () => setOffline(false)]
 let touring = Promise.resolve()
+
+async function takeStep(index: number): Promise<void> {
+  const obstacle = await tour[index]?.()
+  if (obstacle) {
+    find('.hint').textContent = `${obstacle}`
+    return
+  }
+  sessionStorage.setItem('steps-taken', `${index + 1}`)
+  showTour()
+}
 
 for (const [index, step] of steps.entries()) {
   step.addEventListener('click', () => {
     // A quick click waits for the typing to end.
-    touring = touring.then(async () => {
-      const obstacle = await tour[index]?.()
-      find('.hint').textContent = `${obstacle ?? step.dataset.result}`
-      if (!obstacle) for (const other of steps) other.ariaCurrent = other === steps[index + 1] ? 'step' : null
-    })
+    touring = touring.then(() => takeStep(index))
   })
 }
 
-offline.addEventListener('change', () => changeSettings({ offline: offline.checked }))
+offline.addEventListener('change', () => setOffline(offline.checked))
 watchSetting('offline', showOffline)
+addEventListener('storage', showScore)
+watchSwitchboard((times) => {
+  countRequests(times)
+  showScore()
+})
 showOffline()
-watchSetting('user', resetScore)
-edits.addEventListener('message', () => setScore(editCount + 1, requestCount))
-watchSwitchboard((at) => at >= scoredSince && setScore(editCount, requestCount + 1))
+showScore()
+showTour()
 
 navigator.serviceWorker?.register('/worker.js').catch((error) => console.warn('There is no service worker.', error))
 

@@ -1,6 +1,6 @@
 // The server's panel: its switches, and the requests that it got.
 import { find, fromTemplate, keyedList, type View } from './dom.js'
-import { changeSettings } from './settings.js'
+import { changeSettings, settings, watchSetting } from './settings.js'
 
 interface LoggedRequest {
   number: number
@@ -17,10 +17,13 @@ interface LoggedRequest {
 
 interface Switchboard {
   switches: Record<string, boolean>
+  /** Whose requests these are. */
+  user: string
   requests: LoggedRequest[]
 }
 
 const POLL_INTERVAL = 400
+const TIMEOUT = 5000
 
 function idOf({ number, key }: LoggedRequest): string {
   return `${number} ${key}`
@@ -45,28 +48,27 @@ function requestView(): View<LoggedRequest> {
   }
 }
 
-/** Keeps the panel up to date, and tells `arrived` when each new request came. */
-export function watchSwitchboard(arrived: (at: number) => void): void {
+/** Keeps the panel up to date, and tells `arrived` when the user's requests came. */
+export function watchSwitchboard(arrived: (times: number[]) => void): void {
   const inputs = [...document.querySelectorAll<HTMLInputElement>('.server .switch input')]
   const showRequests = keyedList(find('.requests'), idOf, requestView)
-  let shown: Switchboard | undefined
   let queue = Promise.resolve()
   let changing = 0
 
   const show = (board: Switchboard | undefined): void => {
-    find('.server .badge').textContent = board ? '' : 'Stopped'
+    find('.server .badge').textContent = board ? '' : 'No answer'
     for (const input of inputs) input.disabled = !board
     if (!board) return
     if (!changing) for (const input of inputs) input.checked = !!board.switches[input.name]
-    const seen = new Set(shown?.requests.map(idOf))
-    for (const request of board.requests) if (!seen.has(idOf(request))) arrived(request.at)
-    shown = board
-    showRequests(board.requests.toReversed())
+    // Offline, the server has not heard that another user has signed in.
+    const requests = board.user === settings().user ? board.requests : []
+    arrived(requests.map(({ at }) => at))
+    showRequests(requests.toReversed())
   }
   // One call at a time, so that an older answer never follows a newer.
   const call = (init?: RequestInit): Promise<void> => {
     queue = queue.then(() =>
-      fetch('/api/switchboard', init)
+      fetch('/api/switchboard', { ...init, signal: AbortSignal.timeout(TIMEOUT) })
         .then((response) => response.json())
         .then(show, () => show(undefined)),
     )
@@ -85,5 +87,6 @@ export function watchSwitchboard(arrived: (at: number) => void): void {
       changeSettings({ switchedAt: Date.now() })
     })
   }
+  watchSetting('user', () => showRequests([]))
   poll()
 }

@@ -2,7 +2,7 @@
 import { completeAll, deleteList, lists, outbox, todos } from './data.js'
 import { find, fromTemplate, keyedList, type View } from './dom.js'
 import type { List, Todo } from './handlers.js'
-import { edits } from './settings.js'
+import { countEdit } from './score.js'
 
 type Shown<Row> = Row & { $hasPendingWrites: boolean }
 export type ListWithTodos = { list: Shown<List>; todos: Shown<Todo>[] }
@@ -13,9 +13,8 @@ export function notify(message: string): void {
 
 /** Counts a write, and says so if it could not be saved. A refusal by the server shows in the inspector. */
 export function track(transaction: Parameters<typeof outbox.saved>[0]): void {
-  edits.postMessage(null)
   notify('')
-  outbox.saved(transaction).catch((error: Error) => notify(error.message))
+  outbox.saved(transaction).then(countEdit, (error: Error) => notify(error.message))
 }
 
 /** Sorts rows by age. The fraction tells apart two that were made in one millisecond. */

@@ -1,4 +1,4 @@
-// The service worker: keeps the page and the wasm, so that they open with the server stopped,
+// The service worker: keeps the page and the wasm, so that they open with the server stopped or hung,
 // and sends the queue while no tab is open.
 import { sendInBackground } from 'wasm-outbox/worker'
 import { actions, collections } from './handlers.js'
@@ -8,6 +8,8 @@ declare const self: ServiceWorkerGlobalScope
 declare const FILES: string[]
 
 const CACHE = 'sample'
+/** How long a file that is kept waits for the server, in milliseconds. */
+const PATIENCE = 500
 
 sendInBackground({
   name: 'sample',
@@ -17,16 +19,20 @@ sendInBackground({
   connectivity: followOfflineSwitch(),
 })
 
+async function fetchAndKeep(event: FetchEvent, cache: Cache, path: string): Promise<Response> {
+  const response = await fetch(path)
+  if (response.ok) event.waitUntil(cache.put(path, response.clone()))
+  return response
+}
+
 /** The network comes first, so that a rebuilt page shows at once. */
 async function freshOrKept(event: FetchEvent, path: string): Promise<Response> {
   const cache = await caches.open(CACHE)
-  try {
-    const response = await fetch(path)
-    if (response.ok) event.waitUntil(cache.put(path, response.clone()))
-    return response
-  } catch {
-    return (await cache.match(path)) ?? Response.error()
-  }
+  const kept = await cache.match(path)
+  const fresh = fetchAndKeep(event, cache, path)
+  if (!kept) return fresh
+  const late = new Promise<Response>((resolve) => setTimeout(resolve, PATIENCE, kept))
+  return Promise.race([fresh.catch(() => kept), late])
 }
 
 self.addEventListener('install', (event) => {

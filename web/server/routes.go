@@ -28,7 +28,6 @@ func routes(db *sql.DB, page fs.FS, board *switchboard) http.Handler {
 	mux.Handle("GET /api/todos", signedIn(rowsOf(db, "SELECT "+todoJSON+" FROM todos WHERE user = ? ORDER BY position")))
 	mux.Handle("GET /api/applied", signedIn(rowsOf(db, appliedQuery)))
 	mux.Handle("PUT /api/session", signIn(db))
-	mux.HandleFunc("DELETE /api/session", signOut)
 	mux.HandleFunc("GET /api/switchboard", board.show)
 	mux.HandleFunc("PATCH /api/switchboard", board.set)
 	mux.Handle("GET /", http.FileServerFS(page))

@@ -257,7 +257,7 @@ func TestAnotherUsersSessionGets401(t *testing.T) {
 	c.user = "Fox"
 	c.sendAs("k", 401, "POST /api/lists", newList)
 	c.send(401, "GET /api/todos", "")
-	c.send(204, "DELETE /api/session", "")
+	c.http.Jar, _ = cookiejar.New(nil) // as after a logout
 	c.sendAs("k", 401, "POST /api/lists", newList)
 	c.user = ""
 	c.send(401, "GET /api/todos", "")

@@ -8,7 +8,8 @@ import (
 	"net/url"
 )
 
-// The cookie is just the user's name. A real backend has its own sessions.
+// The cookie is just the user's name, and no secret, so the page may remove it: that logs out with no server.
+// A real backend has its own sessions.
 const sessionCookie = "sample-user"
 
 func sessionUser(r *http.Request) string {
@@ -43,14 +44,6 @@ func signedIn(next handler) http.HandlerFunc {
 	}
 }
 
-func setSession(w http.ResponseWriter, user string, seconds int) {
-	http.SetCookie(w, &http.Cookie{
-		Name: sessionCookie, Value: url.PathEscape(user), Path: "/api",
-		MaxAge: seconds, HttpOnly: true, SameSite: http.SameSiteStrictMode,
-	})
-	w.WriteHeader(http.StatusNoContent)
-}
-
 func signIn(db *sql.DB) http.HandlerFunc {
 	const month = 30 * 24 * 60 * 60
 	return func(w http.ResponseWriter, r *http.Request) {
@@ -63,11 +56,13 @@ func signIn(db *sql.DB) http.HandlerFunc {
 			errorReply(err).send(w)
 			return
 		}
-		setSession(w, session.User, month)
+		http.SetCookie(w, &http.Cookie{
+			Name: sessionCookie, Value: url.PathEscape(session.User), Path: "/api",
+			MaxAge: month, SameSite: http.SameSiteStrictMode,
+		})
+		w.WriteHeader(http.StatusNoContent)
 	}
 }
-
-func signOut(w http.ResponseWriter, _ *http.Request) { setSession(w, "", -1) }
 
 // welcome gives a new user a first list.
 func welcome(tx *sql.Tx, user string) error {

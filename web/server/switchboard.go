@@ -100,6 +100,7 @@ func (b *switchboard) show(w http.ResponseWriter, r *http.Request) {
 	b.mu.Lock()
 	answer := jsonReply(http.StatusOK, map[string]any{
 		"switches": b.switches,
+		"user":     user,
 		"requests": append([]loggedRequest{}, b.requests[user]...),
 	})
 	b.mu.Unlock()

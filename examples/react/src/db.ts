@@ -18,9 +18,13 @@ export const generation: string = crypto.randomUUID()
 
 async function fetchTodos(): Promise<Todo[]> {
   const reply = await fetch('/api/todos')
-  if (!reply.ok) throw new Error(`The server answered ${reply.status}`)
+  const { ok, status } = reply
+  // The status tells the Outbox an outage, which it waits out, from a refusal.
+  if (!ok) throw Object.assign(new Error(`The server answered ${status}.`), { status })
   return reply.json()
 }
+
+export const queryClient = new QueryClient()
 
 export const todos = createCollection(
   outbox.collectionOptions(
@@ -28,7 +32,7 @@ export const todos = createCollection(
       id: 'todos',
       queryKey: ['todos'],
       queryFn: fetchTodos,
-      queryClient: new QueryClient(),
+      queryClient,
       getKey: (todo) => todo.id,
     }),
     {
