@@ -60,7 +60,8 @@ export class Panel {
     const sheet = new CSSStyleSheet()
     sheet.replaceSync(STYLES)
     root.adoptedStyleSheets = [sheet]
-    const header = element('header', {}, this.#role, this.#counts, this.#retryAll, this.#send)
+    const actions = element('span', { class: 'actions' }, this.#retryAll, this.#send)
+    const header = element('header', {}, this.#role, this.#counts, actions)
     root.append(header, this.#blocked, this.#problem, this.#empty, this.#list.element)
     this.#list.element.addEventListener('keydown', (event) => {
       if (event.key !== 'Escape' || !this.#open) return

@@ -72,7 +72,7 @@ button:hover { background: var(--rule) }
 .note { grid-column: 1 / -1 }
 .failed { grid-template-columns: auto auto minmax(0, 1fr) auto }
 .failed .text { grid-column: 3 / -1 }
-.answer { max-height: 2.8em; line-height: 1.4; white-space: normal }
+.answer { display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 2; max-height: 2.8em; line-height: 1.4; white-space: normal }
 .failed .note { grid-column: 1 / 4 }
 .actions { display: flex; align-items: start; gap: 0.4em }
 .opened { display: block }
