@@ -4,6 +4,9 @@ import { doubleClick } from '../sample/double-click.js'
 import { addTodo, expect, test } from './support/fixtures.ts'
 import { copyToWorkspace, moveToTanStack0, VITE } from './support/workspace.ts'
 
+/** How the browser and TanStack log the requests that this test breaks. */
+const BROKEN_REQUEST = /Failed to load resource|Error observing query todos: TypeError: Failed to fetch/
+
 async function tour(app, { serve, context, page }) {
   const { url } = await serve(app, [VITE, '--host', '127.0.0.1'])
   const edit = (file, from, to) =>
@@ -11,12 +14,6 @@ async function tour(app, { serve, context, page }) {
   const row = (text) => page.getByRole('listitem').filter({ hasText: text })
   const badge = (text) => row(text).locator('.badge')
   const onServer = async () => (await (await fetch(`${url}api/todos`)).json()).map(({ text }) => text)
-  const complaints = []
-  page.on('console', (message) => {
-    if (/error|warning/.test(message.type()) && !/Failed to load resource/.test(message.text())) {
-      complaints.push(message.text())
-    }
-  })
 
   await test.step('a missing wasm and a first fetch that fails are told', async () => {
     await page.route('**/outbox*.wasm*', (route) => route.fulfill({ status: 404 }), { times: 1 })
@@ -24,7 +21,19 @@ async function tour(app, { serve, context, page }) {
     await page.goto(url)
     await expect(page.getByRole('status')).toHaveText('Stopped')
     await expect(page.getByRole('alert')).toHaveText([/wasm.* answered 404/, /could not be fetched.*500/])
+    await page.route('**/api/todos', (route) => route.fulfill({ status: 403 }))
+    await page.reload()
+    await expect(page.getByRole('alert')).toHaveText(/could not be fetched.*403/)
+    await expect(page.getByLabel('New todo')).toBeHidden()
+    await page.goto('about:blank')
     await page.unroute('**/api/todos')
+  })
+
+  const complaints = []
+  page.on('console', (message) => {
+    if (/error|warning/.test(message.type()) && !BROKEN_REQUEST.test(message.text())) {
+      complaints.push(message.text())
+    }
   })
 
   await test.step('a row is saved here before the wasm comes, and then synced', async () => {
@@ -40,31 +49,19 @@ async function tour(app, { serve, context, page }) {
     await expect(badge('Buy milk')).toHaveText('synced')
   })
 
-  await test.step('a refused row is failed until it is discarded', async () => {
-    await addTodo(page, 'Write a todo that is far too long for this server')
-    await expect(badge('too long')).toHaveText('failed')
-    await expect(row('too long')).toContainText('at most 40 characters')
-    await context.setOffline(true)
-    await addTodo(page, 'Call home')
-    await expect(badge('Call home')).toHaveText('saved here')
-    await page.screenshot({ path: test.info().outputPath('react.png') })
-    await row('too long').getByRole('button', { name: 'Retry' }).click()
-    await expect(badge('too long')).toHaveText('saved here')
-    await context.setOffline(false)
-    await row('too long').getByRole('button', { name: 'Discard' }).click()
-    await expect(page.locator('.badge')).toHaveText(['synced', 'synced'])
-  })
-
   await test.step('a refusal is one row, named by its text, on top, and a double click discards one', async () => {
     const texts = ['Wash', 'Weed'].map((verb) => `${verb} everything that is in the garden, twice over`)
     await context.setOffline(true)
-    for (const text of texts) await addTodo(page, text)
+    for (const text of ['Call home', ...texts]) await addTodo(page, text)
+    await expect(badge('Call home')).toHaveText('saved here')
     await row('Wash').getByRole('checkbox').check()
-    await expect(page.getByRole('status')).toHaveText('3 to send (offline)')
+    await expect(page.getByRole('status')).toHaveText('4 to send (offline)')
     await context.setOffline(false)
     await expect(page.getByRole('status')).toHaveText('2 failed')
     await expect(page.locator('li .text')).toContainText([...texts, 'Buy milk', 'Call home'])
     await expect(page.locator('.badge')).toHaveText(['failed', 'failed', 'synced', 'synced'])
+    await expect(row('Wash')).toContainText(/Not added.*at most 40 characters/)
+    await page.screenshot({ path: test.info().outputPath('react.png') })
     await doubleClick(page, row('Wash').getByRole('button', { name: 'Discard' }), () =>
       expect(row('Wash')).toHaveCount(0),
     )

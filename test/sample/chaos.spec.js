@@ -26,7 +26,9 @@ test(`five tabs and a service worker lose none of ${WRITES} writes, and send non
     plan.writes[number].saved = true
     countSave()
   }
-  const browser = new Browser({ profile: join(folder, 'profile'), launchOptions, server, tabCount: TABS, saved })
+  // The whole browser, and not the headless shell that the other specs use: it is what users crash and kill.
+  const whole = { ...launchOptions, executablePath: process.env.CHROMIUM }
+  const browser = new Browser({ profile: join(folder, 'profile'), launchOptions: whole, server, tabCount: TABS, saved })
 
   async function setNetwork(network) {
     await browser.restore()

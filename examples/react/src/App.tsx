@@ -62,7 +62,7 @@ function Refused({ failure }: { failure: Failure }): ReactNode {
 
 function Todos(): ReactNode {
   const [problem, setProblem] = useState<string>()
-  const { data: rows, isError } = useLiveQuery({
+  const { data: rows, status } = useLiveQuery({
     queryKey: ['rows'],
     query: (q) => q.from({ todo: todos }).orderBy(({ todo }) => todo.text),
   })
@@ -85,7 +85,7 @@ function Todos(): ReactNode {
         <Status stopped={!!startError} failed={failures.length} />
       </header>
       <form
-        hidden={isError || !!startError}
+        hidden={status === 'error' || !!startError}
         onSubmit={(event) => {
           event.preventDefault()
           add(new FormData(event.currentTarget))

@@ -33,6 +33,7 @@ export const todos = createCollection(
       queryKey: ['todos'],
       queryFn: fetchTodos,
       queryClient,
+      retry: false, // the Outbox tries again after an outage
       getKey: (todo) => todo.id,
     }),
     {
