@@ -215,7 +215,7 @@ func (r *reader) problem() *outbox.Problem {
 	p := &outbox.Problem{
 		Name: r.text(), Message: r.text(), Status: r.int(), Kind: outbox.Kind(r.text()),
 		RetryAfter: time.Duration(r.int()) * time.Millisecond, Body: r.value(), Excerpt: r.text(),
-		Partial: r.bool(), Unseen: r.bool(),
+		Partial: r.bool(), Unseen: r.bool(), Withheld: r.bool(),
 	}
 	for range r.count() {
 		p.Refused = append(p.Refused, r.int())

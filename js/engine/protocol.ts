@@ -65,6 +65,8 @@ export interface Problem {
   partial?: boolean
   /** The handler may have made several requests, and none was seen. */
   unseen?: boolean
+  /** The `headers` option failed, and none of the handler's writes left. */
+  withheld?: boolean
   /** The numbers of the handler's requests that got a 4xx. */
   refused?: number[]
 }
@@ -134,7 +136,7 @@ export class Message {
     const { name, message, status, kind, retryAfter, body, excerpt = '', partial, unseen, refused = [] } = problem
     this.put(true, name.slice(0, TEXT_LIMIT), message.slice(0, TEXT_LIMIT), whole(status), kind, whole(retryAfter))
     this.value(storable(body))
-    return this.put(excerpt.slice(0, TEXT_LIMIT), !!partial, !!unseen, refused.length, ...refused)
+    return this.put(excerpt.slice(0, TEXT_LIMIT), !!partial, !!unseen, !!problem.withheld, refused.length, ...refused)
   }
 
   append(other: Message): void {

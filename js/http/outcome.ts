@@ -106,9 +106,9 @@ export class Judge {
     const outcome = await this.#outcomeOf(reading, isDelete, this.#seen)
     const failed = outcome.failed ?? (await this.#hidden(reading.failures, isDelete, this.#seen))
     if (!failed) return outcome
-    const { partial, refused } = this.#traffic.progress(failed)
+    const { partial, ...rest } = this.#traffic.progress(failed)
     return {
-      failed: { ...failed, problem: { ...failed.problem, partial: partial || failed.problem.partial, refused } },
+      failed: { ...failed, problem: { ...failed.problem, ...rest, partial: partial || failed.problem.partial } },
     }
   }
 

@@ -1,6 +1,7 @@
 // The app's session: what it adds to each request, and how it is renewed.
 import { OutboxUnreachable } from '../errors.js'
 import type { SendingOptions } from '../types.js'
+import { examine } from './problem.js'
 
 export class Session {
   #options: SendingOptions
@@ -27,8 +28,10 @@ export class Session {
           : headers
       for (const [name, value] of new Headers(added)) if (!init.headers.has(name)) init.headers.set(name, value)
     } catch (cause) {
-      // With no cause attached, since a status in it would be taken for the write's own.
-      throw new OutboxUnreachable(`The headers option failed: ${cause}`)
+      const message = `The headers option failed: ${cause}`
+      const { status } = (await examine(cause)).problem
+      // With no cause attached, since any other status in it would be taken for the write's own.
+      throw status === 401 ? Object.assign(new Error(message), { status }) : new OutboxUnreachable(message)
     }
   }
 

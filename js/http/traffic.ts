@@ -84,6 +84,8 @@ export class Traffic {
   #uploads = new Map<number, [sent: number, total: number]>()
   /** Some read found nothing. */
   #readMissed = false
+  /** The requests that `headers` failed for, and that so never left. `undefined` stands for a read. */
+  #withheld = new Set<Try | undefined>()
   /** Requests are numbered in the order of the calls, however long one takes to prepare. */
   #turn: Promise<unknown> = Promise.resolve()
 
@@ -135,7 +137,10 @@ export class Traffic {
     const transfer = new Transfer(input, init, { id: this.#sender.id, timeout, signals, report })
     const { signal, release } = transfer.deadline
     try {
-      await this.#sender.session.complete(input, init, this.#sender.user, signal)
+      await this.#sender.session.complete(input, init, this.#sender.user, signal).catch((failure) => {
+        this.#withheld.add(attempt)
+        throw failure
+      })
       const response = await transfer.send()
       const body = await read(response, init.method)
       // A body that is still to be read stays under the signals.
@@ -197,7 +202,7 @@ export class Traffic {
   }
 
   /** What the server may have of a call that failed. */
-  progress(failed: Failed): Required<Pick<Problem, 'partial' | 'refused'>> {
+  progress(failed: Failed): Required<Pick<Problem, 'partial' | 'refused' | 'withheld'>> {
     const refused = new Set<number>()
     const open = new Set<number>()
     let partial = false
@@ -213,6 +218,7 @@ export class Traffic {
       // Beside a refusal, a write whose reply was lost may have been applied.
       partial: partial || (refused.size > 0 && open.size > 0),
       refused: [...refused].filter((number) => !open.has(number)),
+      withheld: this.#withheld.size > 0 && this.#tries.every((attempt) => this.#withheld.has(attempt)),
     }
   }
 }

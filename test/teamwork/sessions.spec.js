@@ -50,6 +50,31 @@ test('headers that throw keep the write pending, across a reload', ONE_VERSION, 
   expect(server.rows()).toEqual([{ id: 'a' }])
 })
 
+for (const [status, code] of [
+  [401, 'unauthorized'],
+  [503, 'unreachable'],
+]) {
+  test(`an edit whose headers threw a ${status} is ${code}, and is compared`, ONE_VERSION, async ({ server, open }) => {
+    server.put('todos', { id: 'a', title: 'Milk' })
+    const tab = await open(() => {
+      const headers = () => {
+        if (globalThis.refusal) throw refusal
+      }
+      return app.start({ headers, handlers: { onConflict: 'merge' } })
+    })
+    await tab.shows([{ id: 'a', title: 'Milk' }])
+    await tab.evaluate((status) => Reflect.set(globalThis, 'refusal', { status }), status)
+    await tab.update('a', { title: 'Mine' })
+    await entriesReach(tab, [{ error: { code } }])
+
+    server.put('todos', { id: 'a', title: 'Theirs' })
+    await tab.evaluate(() => delete globalThis.refusal)
+    await tab.flush()
+    await entriesReach(tab, [{ error: { code: 'conflict' } }])
+    expect(server.writes).toEqual([])
+  })
+}
+
 test("headers that come after a switch do not send the last user's write", ONE_VERSION, async ({ server, open }) => {
   const [leader, follower] = await openPair(open, () => {
     const token = Promise.withResolvers()

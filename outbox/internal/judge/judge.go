@@ -149,7 +149,7 @@ func (t Try) mayBeThere() bool {
 func (t Try) held(blocked model.Blocked) Judgement {
 	p := t.Problem
 	rowIsThere := t.mayBeGone() && (t.Finding == FoundSame || t.Finding == FoundDifferent)
-	turnedAway := p.Status == 429 || p.Status == 425 || t.isPlainRefusal() && !t.isTemporary()
+	turnedAway := p.Withheld || p.Status == 429 || p.Status == 425 || t.isPlainRefusal() && !t.isTemporary()
 	return Judgement{
 		Outcome:    model.OutcomeHeld,
 		Blocked:    blocked,

@@ -42,6 +42,7 @@ func TestDecide(t *testing.T) {
 		{"400 after a try that was partly applied", try{Problem: &problem{Status: 400}, AfterPartial: true}, want{Outcome: model.OutcomeFailed, Partial: true}},
 		{"401", try{Problem: status(401)}, want{Outcome: model.OutcomeHeld, Blocked: model.BlockedUnauthorized}},
 		{"429", try{Problem: status(429)}, turnedAway},
+		{"no credentials to send it with", try{Problem: &problem{Kind: model.KindUnreachable, Withheld: true}}, turnedAway},
 		{"503", try{Problem: status(503)}, unanswered},
 		{"500", try{Problem: status(500)}, ownTrouble},
 		{"500 that may be the whole server's", try{Problem: status(500), WantsSignOfLife: true, CanCheck: true}, check},

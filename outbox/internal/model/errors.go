@@ -51,6 +51,8 @@ type Problem struct {
 	Partial bool
 	// Unseen says that the handler may have made several requests, and none was seen. It is not run again unasked.
 	Unseen bool
+	// Withheld says that none of the handler's writes left the device, since it had no credentials for them.
+	Withheld bool
 	// Refused numbers the handler's requests that got a 4xx; see Refused in call.Request.
 	Refused []int
 }
