@@ -1,0 +1,13 @@
+import { StrictMode } from 'react'
+import { createRoot } from 'react-dom/client'
+import { App } from './App.tsx'
+import { followSession } from './data/account.ts'
+import { SignInPage } from './pages/SignInPage.tsx'
+import './base.css'
+import './parts.css'
+
+const root = createRoot(document.getElementById('root') as HTMLElement)
+
+followSession((session) =>
+  root.render(<StrictMode>{session ? <App key={session.user} session={session} /> : <SignInPage />}</StrictMode>),
+)
