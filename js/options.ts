@@ -92,6 +92,7 @@ const HANDLERS: Record<string, Rule> = {
   fold: flag,
   ordered: flag,
   keepFailed: flag,
+  randomKeys: flag,
   onConflict: ["'merge' or a function", (value) => value === 'merge' || typeof value === 'function'],
   read: func,
   rowVersion: func,

@@ -269,6 +269,8 @@ export interface CollectionHandlers<T extends object = Row, TKey extends Key = K
   ordered?: boolean
   /** `true` leaves a failed write on screen. An edit of its row corrects it, and sends it again. */
   keepFailed?: boolean
+  /** `true` says that each insert has a new random key, so a row that a check finds under it is that insert's. */
+  randomKeys?: boolean
   /** Decides on an edit whose row someone else has changed. Returns the changes to send, or `undefined` to drop it. */
   onConflict?: 'merge' | ((conflict: Conflict<T, TKey>) => Awaitable<Partial<T> | undefined>)
   /** Fetches one row, or gives `undefined` if it is gone: for `onConflict`, and where the collection is not open. */

@@ -183,6 +183,7 @@ func (w *writer) check(c *outbox.Check) {
 	w.int("number", int64(c.Number))
 	w.rowID(c.RowID)
 	w.value("row", c.Row)
+	w.value("original", c.Original)
 	w.bool("keyless", c.Keyless)
 }
 

@@ -177,6 +177,8 @@ export interface Check {
   key: Key
   /** What an insert wrote, or what a delete removed. */
   row?: Row
+  /** The row that was gone, if the insert brings one back. */
+  original?: Row
   /** The key is a temp id, which the server may have replaced. */
   keyless?: boolean
 }

@@ -53,8 +53,11 @@ export class Sender {
 
   #check(asked: Check, user: string | null): void {
     const users = this.#users
-    const answer = ({ finding, keys = [] }: Answer): void => {
+    // Nobody else can have made a row under a new random key, whatever has been done to it since.
+    const isOwnKey = this.flights.routes.get(asked.collection)?.randomKeys && !asked.original && !asked.keyless
+    const answer = ({ finding: found, keys = [] }: Answer): void => {
       if (users !== this.#users) return
+      const finding = isOwnKey && found === 'different' ? 'same' : found
       const message = this.#engine.command('checked').put(asked.number, finding, keys.length)
       for (const key of keys) message.put(encode(key))
     }
@@ -63,16 +66,14 @@ export class Sender {
     else this.#checkByHandler(asked, user).then(answer)
   }
 
-  async #checkByHandler(
-    { number, collection, key, row: written, keyless }: Check,
-    user: string | null,
-  ): Promise<Answer> {
+  async #checkByHandler(asked: Check, user: string | null): Promise<Answer> {
+    const { number, collection, key, row: written, keyless } = asked
     const route = this.flights.routes.get(collection)
     // Only a source can find a row by its fields.
     if (!route?.read || keyless) return { finding: 'unknown' }
     const read = { id: `${number}`, collection, key, original: written }
     const { row, problem } = await this.#conflicts.byHandler(route, read, user)
     if (problem) return { finding: 'unknown' }
-    return { finding: row ? compare(row, written) : 'gone' }
+    return { finding: row ? compare(row, asked) : 'gone' }
   }
 }

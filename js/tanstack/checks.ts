@@ -103,7 +103,7 @@ function findingsIn(source: Run, questions: Question[]): Answer[] {
   return questions.map(({ check }) => {
     const row = source.hidden.base.get(check.key)
     if (!row) return { finding: 'gone', keys: check.keyless ? keysLike(source, check.row) : [] }
-    return { finding: compare(row, check.row), row }
+    return { finding: compare(row, check), row }
   })
 }
 

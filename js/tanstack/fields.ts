@@ -34,8 +34,11 @@ export function hasFields(theirs: Row, written: Row): boolean {
 }
 
 /** What a Check finds, where the server has the row. */
-export function compare(theirs: Row, written: Row | undefined): 'same' | 'different' {
-  return written && hasFields(theirs, written) ? 'same' : 'different'
+export function compare(theirs: Row, { row, original }: { row?: Row; original?: Row }): 'same' | 'different' {
+  if (!row) return 'different'
+  // A row that is brought back has fields that the server sets anew, such as its stamp.
+  const written = original ? differingFields(row, original) : Object.keys(row)
+  return written.every((name) => isCarried(theirs[name], row[name])) ? 'same' : 'different'
 }
 
 function isCarried(theirs: unknown, written: unknown): boolean {

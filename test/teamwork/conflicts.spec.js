@@ -20,7 +20,7 @@ function checkVersions(server, refusal = () => ({ status: 412 })) {
   })
 }
 
-async function withVersions({ asks, reads, fold } = {}) {
+async function withVersions({ asks, reads, fold, randomKeys } = {}) {
   const send = (method) => (write) =>
     write.request(method, `/api/todos/${write.key}`, write.changes, { headers: { 'If-Match': write.original.version } })
   globalThis.asked = []
@@ -39,6 +39,7 @@ async function withVersions({ asks, reads, fold } = {}) {
     onConflict: asks ? decide : 'merge',
     read,
     fold,
+    randomKeys,
   }
   await app.start({ handlers, onError: (error) => errors.push(error.name) })
 }
@@ -152,6 +153,36 @@ test('the hook can bring back a row that is gone', ONE_VERSION, async ({ server,
   server.remove('todos', 'a')
   expect(await tab.outcome(await tab.update('a', { title: 'Tea' }))).toBe('delivered')
   expect(server.rows()).toEqual([{ ...ROW, title: 'Tea' }])
+})
+
+/** Has the backend store an insert with changes of its own, lose the reply, and refuse the next try. */
+function loseInsert(server, changes) {
+  server.route('POST', ({ body }) => {
+    server.put('todos', { ...body, ...changes })
+    return { status: 400 }
+  })
+  server.lose('POST')
+}
+
+for (const [changes, outcome] of [
+  [{ version: 7 }, 'delivered'],
+  [{ title: 'Theirs' }, expect.objectContaining({ code: 'rejected' })],
+]) {
+  const name = `a row that is brought back, and found with another ${Object.keys(changes)}, is judged by the user's changes`
+  test(name, ONE_VERSION, async ({ server, open }) => {
+    server.put('todos', ROW)
+    const tab = await open(withVersions, { asks: true, reads: true, randomKeys: true })
+    server.remove('todos', 'a')
+    loseInsert(server, changes)
+    expect(await tab.outcome(await tab.update('a', { title: 'Tea' }))).toEqual(outcome)
+  })
+}
+
+test('with randomKeys, an insert is found though someone has edited its row', ONE_VERSION, async ({ server, open }) => {
+  const tab = await open(withVersions, { randomKeys: true })
+  loseInsert(server, { title: 'Theirs' })
+  expect(await tab.outcome(await tab.insert(ROW))).toBe('delivered')
+  await tab.shows([{ ...ROW, title: 'Theirs' }])
 })
 
 test(

@@ -33,6 +33,8 @@ type Check struct {
 	model.RowID
 	// Row is what an insert wrote, or what a delete removed.
 	Row wire.Value
+	// Original is set if the insert brings back a row that was gone. Only the fields that differ from it are the user's.
+	Original wire.Value
 	// Keyless says that the key is a temp id which the server may have replaced. If the row is gone, the
 	// answer has the keys of the rows with Row's fields, leaving aside the fields that hold a temp id.
 	Keyless bool

@@ -163,10 +163,14 @@ func (d *Drainer) askForCheck(r *request, i int, f *ledger.Flight) {
 	d.checks++
 	r.checks[i] = d.checks
 	write := f.Write(d.Values)
-	if write.Op == fold.Delete {
-		write.Value = f.Original
+	check := call.Check{Number: d.checks, RowID: write.RowID, Row: write.Value}
+	switch write.Op {
+	case fold.Delete:
+		check.Row = f.Original
+	case fold.Insert:
+		check.Original = f.Head().Edited.Row
 	}
-	d.out.Checks = append(d.out.Checks, call.Check{Number: d.checks, RowID: write.RowID, Row: write.Value})
+	d.out.Checks = append(d.out.Checks, check)
 }
 
 // Checked takes the answer to a Check.
