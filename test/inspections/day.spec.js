@@ -128,6 +128,7 @@ test('two devices go through a day offline, and every first reply is lost', asyn
     await expect(north.page.getByText('Your session has expired')).toBeVisible()
     await expect(north.status).toHaveText('Sign in · 7 to send')
     await expect(north.items('Findings')).toHaveCount(11)
+    await north.status.click()
     await north.look('expired')
     expect(north.link.writes).toEqual([])
     await north.signIn({ isKnown: true })
@@ -141,8 +142,8 @@ test('two devices go through a day offline, and every first reply is lost', asyn
   await test.step('north settles the conflicts', async () => {
     await north.press('Resolve', north.items('Needs you', 'Fire door'))
     await expect(north.dialog.locator('legend')).toHaveText(['Severity', 'Notes'])
-    await north.dialog.getByLabel('Yours medium').check()
-    await north.dialog.getByLabel('Theirs A new closer is ordered.').check()
+    await north.dialog.getByRole('radio', { name: 'Yours medium' }).check()
+    await north.dialog.getByRole('radio', { name: 'Theirs A new closer is ordered.' }).check()
     await north.look('conflict')
     await north.press('Keep these')
 
@@ -186,6 +187,17 @@ test('two devices go through a day offline, and every first reply is lost', asyn
       await expect(device.status).toHaveText('All sent')
     }
     await expect(south.items('Findings')).toHaveText(await north.items('Findings').allTextContents())
+  })
+
+  await test.step('a sign-out takes the rows off the device', async () => {
+    await north.context.setOffline(true)
+    await north.press('Sign out')
+    await expect(north.page.getByLabel('Email')).toBeVisible()
+    await north.context.route('**/records?*', (route) => route.abort())
+    await north.context.setOffline(false)
+    await north.signIn()
+    await north.visit()
+    await expect(north.page.getByText('No sites on this device.')).toBeVisible()
   })
 
   await test.step('PocketBase has each write once', async () => {

@@ -1,5 +1,5 @@
-import type { ReactNode } from 'react'
-import { Link, Redirect, Route, Switch } from 'wouter'
+import { type ReactNode, useEffect } from 'react'
+import { Link, Redirect, Route, Switch, useLocation } from 'wouter'
 import { signOut } from './data/account.ts'
 import type { Session } from './data/session.ts'
 import { FindingPage } from './pages/FindingPage.tsx'
@@ -11,6 +11,10 @@ import { Status } from './parts/Status.tsx'
 import { Toasts } from './parts/Toasts.tsx'
 
 export function App({ session }: { session: Session }): ReactNode {
+  const [path] = useLocation()
+  // biome-ignore lint/correctness/useExhaustiveDependencies: each page starts at its top
+  useEffect(() => void scrollTo(0, 0), [path])
+
   return (
     <Toasts>
       <header className="bar">

@@ -3,8 +3,11 @@ import { createRoot } from 'react-dom/client'
 import { App } from './App.tsx'
 import { followSession } from './data/account.ts'
 import { SignInPage } from './pages/SignInPage.tsx'
-import './base.css'
-import './parts.css'
+import './styles/base.css'
+import './styles/bar.css'
+import './styles/pages.css'
+import './styles/notices.css'
+import './styles/photos.css'
 
 const root = createRoot(document.getElementById('root') as HTMLElement)
 

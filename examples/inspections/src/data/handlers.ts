@@ -14,6 +14,8 @@ function handlersOf<T extends Stored>(name: string): StandaloneHandlers<T, strin
     onDelete: ({ key, fetch }) => records.delete(key, { fetch }),
     read: (key, { fetch }) => records.getOne(key, { fetch }),
     keepFailed: true,
+    // PocketBase has no idempotency keys. It refuses an insert that it has already, and `read` then finds the row.
+    randomKeys: true,
   }
 }
 

@@ -24,11 +24,13 @@ function ByField({ failure: { id, row }, conflict: { theirs, fields } }: Props):
           <legend>{label}</legend>
           <label>
             <input type="radio" name={name} value="mine" required />
-            <small>Yours</small> {String(row?.[name]) || '(empty)'}
+            <small>Yours</small>
+            {String(row?.[name]) || '(empty)'}
           </label>
           <label>
             <input type="radio" name={name} value="theirs" />
-            <small>Theirs</small> {String(theirs?.[name]) || '(empty)'}
+            <small>Theirs</small>
+            {String(theirs?.[name]) || '(empty)'}
           </label>
         </fieldset>
       ))}

@@ -21,5 +21,10 @@ function describe({ ready, blocked, unsaved, pending, inFlight, failed }: Outbox
 
 export function Status(): ReactNode {
   const status = useOutboxStatus(outbox)
-  return <output data-stuck={!!status.blocked || status.failed > 0}>{describe(status)}</output>
+  // What needs the user is at the top of the page.
+  return (
+    <a href="#top">
+      <output data-stuck={!!status.blocked || status.failed > 0}>{describe(status)}</output>
+    </a>
+  )
 }
