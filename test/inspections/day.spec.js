@@ -123,7 +123,8 @@ test('two devices go through a day offline, and every first reply is lost', asyn
   })
 
   await test.step("north's token has expired: nothing goes as a guest, and the rows stay", async () => {
-    await expect.poll(() => pocketbase.accepts(north.link.token)).toBe(false)
+    const token = await north.token()
+    await expect.poll(() => pocketbase.accepts(token), { intervals: [200] }).toBe(false)
     await north.context.setOffline(false)
     await expect(north.page.getByText('Your session has expired')).toBeVisible()
     await expect(north.status).toHaveText('Sign in · 7 to send')

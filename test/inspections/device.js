@@ -45,6 +45,16 @@ class Device {
     await this.press('Sign in')
   }
 
+  /** Reads the session where idb-keyval keeps it. */
+  token() {
+    return this.page.evaluate(async () => {
+      const done = (request) =>
+        new Promise((resolve) => request.addEventListener('success', () => resolve(request.result)))
+      const database = await done(indexedDB.open('keyval-store'))
+      return (await done(database.transaction('keyval').objectStore('keyval').get('session'))).token
+    })
+  }
+
   /** Follows links from the list of sites. */
   async visit(...names) {
     await this.page.locator('.brand').click()

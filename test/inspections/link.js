@@ -5,8 +5,6 @@ import { createServer, request } from 'node:http'
 export class Link {
   /** Each write that PocketBase has answered, as `{ line, status, isLost }`. */
   writes = []
-  /** The last token that the device was seen to use. */
-  token
   #port
   #seen = new Set()
   #stall
@@ -36,7 +34,6 @@ export class Link {
   async #forward(incoming, outgoing) {
     const { method, url: path, headers } = incoming
     const isWrite = method !== 'GET' && path.includes('/records')
-    this.token = headers.authorization ?? this.token
     if (isWrite) await this.#stall
     const onward = request({ host: '127.0.0.1', port: this.#port, method, path, headers, agent: false }, (reply) => {
       if (isWrite && this.#loses(incoming, reply)) {

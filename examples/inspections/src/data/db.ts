@@ -7,7 +7,8 @@ import type { Stored } from './model.ts'
 import { fetchRows } from './reading.ts'
 import { loadSession } from './session.ts'
 
-export const queryClient = new QueryClient()
+// The Outbox tries a failed read again, and shows the stored rows meanwhile.
+export const queryClient = new QueryClient({ defaultOptions: { queries: { retry: false } } })
 
 export const outbox = createOutbox({
   ...sending,

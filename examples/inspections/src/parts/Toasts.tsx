@@ -25,6 +25,7 @@ export function Toasts({ children }: { children: ReactNode }): ReactNode {
   }, [toast])
 
   const save: Save = (text, write) => {
+    setToast(undefined)
     outbox.saved(write).then(
       () => setToast({ text, write }),
       (error: Error) => setToast({ text: `Not saved. ${error.message}` }),
