@@ -103,3 +103,32 @@ func TestEveryTabMovesToTheServersKey(t *testing.T) {
 		})
 	}
 }
+
+func TestAReplayedReplyDoesNotOutliveItsRowInASourceThatPushes(t *testing.T) {
+	s := newScript(t)
+	s.backend = nil
+	tab := s.openWith(pushing)
+	tab.Watch(true)
+	tab.ingestList(1, 2)
+	s.Advance(time.Second)
+	tab.retitle(2, "slow") // while this is awaited, the tab remembers each push
+	s.Advance(roundTrip)
+
+	s.backend = answerWith(&outbox.Problem{Name: "TypeError", Message: "a bug, after the request had left"})
+	tab.wantEnd(tab.retitle(1, "first"), outbox.CodeRejected, time.Second)
+	s.backend = answerWith(nil)
+	deleted := tab.write(fold.Delete, todoID(1))
+	s.Advance(roundTrip / 2)
+	tab.tell(outbox.StoredRow{Key: "1"})
+	tab.wantEnd(deleted, delivered, time.Second)
+
+	s.backend = returning(outbox.StoredRow{Key: "1", Row: fake.Row{"title": "first", "note": "of the deleted row"}})
+	for id, entry := range tab.Entries {
+		if entry.Failed {
+			tab.retry(id)
+		}
+	}
+	s.Advance(time.Second)
+	tab.tell(titled("1", "another row"))
+	wantEqual(t, "the new row's note", fake.RowOf(tab.Rows[todoID(1)].Row)["note"], "")
+}

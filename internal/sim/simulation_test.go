@@ -74,14 +74,21 @@ func (w *world) drain(a *account) {
 		commits = a.commits
 	}
 	settle := func() {
-		if a.has(func(x *write) bool { return (x.state == queued || x.state == unsaved) && x.isStuck() }) {
+		hasStuck := func() bool {
+			return a.has(func(x *write) bool { return (x.state == queued || x.state == unsaved) && x.isStuck() })
+		}
+		if hasStuck() {
 			passStuck()
 		}
-		deadline := w.Elapsed() + 5*time.Minute
+		deadline, mayPass := w.Elapsed()+5*time.Minute, true
 		for w.Elapsed() < deadline && (a.has(func(x *write) bool { return x.state == queued }) ||
 			slices.ContainsFunc(ours(), func(t *tab) bool { return len(t.waiters) > 0 || t.Busy })) {
 			if w.Advance(time.Second); w.current != a {
 				fresh.Claim(fresh.await("Claim", nil)) // another user's tab was slow to start
+			}
+			if mayPass && hasStuck() { // a retry that was on its way to the store has brought one back
+				passStuck()
+				deadline, mayPass = w.Elapsed()+5*time.Minute, false
 			}
 			if a.commits-commits > 100+10*len(a.writes) {
 				violated("no busy loop", "%d commits for %d writes", a.commits-commits, len(a.writes))

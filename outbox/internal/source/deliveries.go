@@ -59,8 +59,7 @@ func (v *View) deliver(d *delivered.Delivery) {
 	if len(rest) == 0 {
 		return
 	}
-	// A retried Flight may have been applied before the deliveries that lie under it.
-	overlaps := hasDeliveries(r) && r.Delivered.Top().Seq > d.SealedAt && r.Delivered.Top().Seq < d.Seq
+	overlaps := v.overlaps(r, d)
 	v.setDeliveries(r, r.Delivered.Landed(rest[0], r.Version, v.Values))
 	if overlaps || r.readAt.isAfter(d.SealedAt) || v.listedAt.isAfter(d.SealedAt) {
 		v.crossed.add(r)
@@ -68,6 +67,16 @@ func (v *View) deliver(d *delivered.Delivery) {
 	if d.Txid != "" && v.run.state == running && !slices.Contains(v.news.Txids, d.Txid) {
 		v.news.Txids = append(v.news.Txids, d.Txid)
 	}
+}
+
+// overlaps tells whether others were delivered to a row while a Flight was being tried, so that the server
+// may have applied them after it. They lie under it, or have retired and taken their pushes with them.
+func (v *View) overlaps(r *row, d *delivered.Delivery) bool {
+	isMeanwhile := func(other *delivered.Delivery) bool { return d.SealedAt < other.Seq && other.Seq < d.Seq }
+	if hasDeliveries(r) && isMeanwhile(r.Delivered.Top()) {
+		return true
+	}
+	return len(r.pushes) > 0 && (v.table.Horizon > d.SealedAt || slices.ContainsFunc(v.table.ToRowAfter(r.Key, d.SealedAt), isMeanwhile))
 }
 
 // afterPushes returns what is left of a delivery whose reply was slower than the source.
