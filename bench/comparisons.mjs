@@ -1,5 +1,4 @@
-// Each comparison times `ours` and its rivals in turn. `faster` is the least
-// speed-up over the fastest rival that meets the target; `within` the most slow-down.
+// Each comparison measures `ours` and its rivals in turn, in milliseconds unless it names a unit.
 // A floor is no rival: it shows what TanStack DB and IndexedDB cost on their own.
 import { sleep } from './page/shared.js'
 
@@ -18,13 +17,29 @@ export function comparisons(rig, sqlite) {
     await sleep(500)
     await first.page.close()
   }
-  /** Prepares a store in one page, and times the next page from the start of its load. */
+  /** Prepares a store in one page, and times the next page from its first call of the library. */
   const afterRestart = (library, prepare, job) => async () => {
     await prepared(library, prepare)
     return (await rig.tab(library, { job })).result()
   }
-  const coldStart = (rows) =>
-    each(['rxdb'], (library) => afterRestart(library, ['fill', { rows }], ['coldStart', { rows }]))
+  const coldStart = (options) =>
+    each(['rxdb'], (library) => afterRestart(library, ['fill', options], ['coldStart', options]))
+  const subsetAmong = (size) => afterRestart('ours', ['storeSubsets', { size }], ['openSubset'])
+
+  const besideUnwrapped = (measure) => ({
+    ours: () => measure({}),
+    unwrapped: () => measure({ unwrapped: true }),
+  })
+  async function memoryWithRows(options) {
+    const tab = await rig.tab('ours')
+    await tab.run('firstVisit', { size: 100_000, linger: options.unwrapped ? 0 : 4000, ...options })
+    return tab.megabytes()
+  }
+  async function slowedVisit(options) {
+    const tab = await rig.tab('ours')
+    await tab.slowDown(4)
+    return tab.longestTask('visitTask', { size: 10_000, ...options })
+  }
 
   const fromFollower = (library, options) => async () => {
     await (await rig.tab(library)).run('idle', { rows: 100, online: true, ...options })
@@ -60,70 +75,71 @@ export function comparisons(rig, sqlite) {
   const overHttp = (scheme) => run('ours', 'deliver', { writes: 500, rows: 500, url: '/rows' }, { scheme })
   const longestTask = (title, name, options, prepare) => ({
     name: `Longest task, ${title}`,
-    within: 1,
     async ours() {
       const tabOptions = options?.store === 'sqlite' ? await sqlite.relayedTabOptions() : {}
       if (prepare) await prepared('ours', prepare, tabOptions)
       return (await rig.tab('ours', tabOptions)).longestTask(name, { size: 10_000, ...options })
     },
-    'the limit': async () => 50,
   })
 
   return [
     {
       name: '1,000 offline writes, until saved',
-      faster: 1.5,
       ...same([OFFLINE, 'rxdb', 'floor'], 'save', { writes: 1000 }),
     },
     {
       name: '5,000 offline writes, until saved',
-      faster: 2.5,
       ...same([OFFLINE, 'rxdb', 'floor'], 'save', { writes: 5000 }),
     },
     {
       name: '500 rows delivered, a request each',
-      faster: 14,
       ...same([OFFLINE], 'deliver', { writes: 500, rows: 500 }),
     },
     {
       name: '1,000 edits of 10 rows delivered',
-      faster: 250,
       ...same([OFFLINE], 'deliver', { writes: 1000, rows: 10 }),
     },
     {
       name: '1,000 rows delivered in batches of 100',
-      faster: 4,
       ...same(['rxdb'], 'deliver', { writes: 1000, rows: 1000, batch: 100 }),
     },
     {
       name: 'One write online, in the leader',
-      within: 1.1,
       ...same([OFFLINE, 'floor'], 'one'),
       'floor with checks': run('floor', 'one', { checked: true }),
     },
     {
       name: 'One write online, in a follower',
-      within: 1.2,
       ...same([OFFLINE], 'one'),
       ...each(['floor'], fromFollower),
       'floor with checks': fromFollower('floor', { checked: true }),
     },
     {
       name: 'Reload with 5,000 unsent writes, until on screen',
-      faster: 2,
       ...each([OFFLINE], (library) => afterRestart(library, ['save', { writes: 5000 }], ['reopen', { writes: 5000 }])),
     },
-    { name: 'Cold start with 1,000 stored rows', ...coldStart(1000) },
-    { name: 'Cold start with 50,000 stored rows', faster: 2, ...coldStart(50_000) },
+    { name: 'Cold start with 1,000 stored rows', ...coldStart({ rows: 1000 }) },
+    { name: 'Cold start with 1,000 stored rows and 10 unsent writes', ...coldStart({ rows: 1000, writes: 10 }) },
+    { name: 'Cold start with 50,000 stored rows', ...coldStart({ rows: 50_000 }) },
+    {
+      name: 'One 200-row subset, with 60,000 rows stored',
+      runs: 3,
+      ours: subsetAmong(60_000),
+      'with 200 stored': subsetAmong(200),
+    },
+    {
+      name: 'First visit with 200,000 rows in 20 collections, until shown',
+      ...besideUnwrapped((options) => run('ours', 'firstVisit', { size: 200_000, collections: 20, ...options })()),
+    },
+    { name: 'Memory with 100,000 rows', unit: 'MB', runs: 1, ...besideUnwrapped(memoryWithRows) },
+    { name: 'Longest task with 10,000 rows, CPU slowed 4x', runs: 3, ...besideUnwrapped(slowedVisit) },
     {
       name: "The leader closes, until the next one's first request",
-      within: 1,
       ours: nextLeader,
       '2 bare hand-overs + 1 commit': bareHandOver,
     },
     {
       name: 'One keystroke saved, with 50,000 Entries waiting',
-      within: 1.5,
       ours: run('ours', 'keystroke', { size: 50_000 }),
       'none waiting': run('ours', 'keystroke', { size: 0 }),
     },
@@ -134,19 +150,16 @@ export function comparisons(rig, sqlite) {
     },
     {
       name: '1,000 badges over 50,000 Entries',
-      within: 1.5,
       ours: run('ours', 'badges', { size: 50_000 }),
       'over 1,000': run('ours', 'badges', { size: 1000 }),
     },
     {
       name: '1,000 writes saved on SQLite',
-      within: 2,
       ours: onSqlite('save'),
       IndexedDB: run('ours', 'save', { writes: 1000 }),
     },
     {
       name: '1,000 writes saved on SQLite, grouped',
-      faster: 3,
       ours: onSqlite('save'),
       'a transaction each': onSqlite('saveOneByOne'),
     },

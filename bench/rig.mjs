@@ -82,6 +82,9 @@ export async function startRig() {
       page,
       result: () => page.evaluate(() => globalThis.result),
       run: (name, options = {}) => page.evaluate(([name, options]) => globalThis.work[name](options), [name, options]),
+      async slowDown(rate) {
+        await (await context.newCDPSession(page)).send('Emulation.setCPUThrottlingRate', { rate })
+      },
       /** Runs a job, and returns the longest task that the page ran after its mark. */
       async longestTask(name, options) {
         await context.browser().startTracing(page, { categories: ['toplevel', 'blink.user_timing'] })

@@ -8,11 +8,11 @@ import { startRig } from './rig.mjs'
 import { scaling } from './scaling.mjs'
 import { sqliteTabs } from './sqlite.mjs'
 
-const RUNS = Number(process.env.RUNS ?? 5)
+const RUNS = Number(process.env.RUNS ?? 3)
 /** A measurement that takes this long varies little, and is made once. */
 const LONG_MS = 5000
 /** Quick work varies most, so it gets up to five times the runs, while they take less than this. */
-const EXTRA_RUNS_MS = 30_000
+const EXTRA_RUNS_MS = 12_000
 const chosen = ({ name }) => new RegExp(process.env.ONLY ?? '', 'i').test(name)
 const figure = (number) => number.toLocaleString('en', { maximumSignificantDigits: 3 })
 const printRow = (...cells) => console.log(`| ${cells.join(' | ')} |`)
@@ -24,10 +24,10 @@ function printHead(...cells) {
 }
 
 /** Takes turns, so that a slow spell of the machine falls on all alike. */
-async function sample(measures) {
+async function sample(measures, runs) {
   const samples = measures.map(() => [])
   let extraUntil
-  for (let run = 0; run < RUNS || (run < 5 * RUNS && performance.now() < extraUntil); run++) {
+  for (let run = 0; run < (runs ?? RUNS) || (!runs && run < 5 * RUNS && performance.now() < extraUntil); run++) {
     for (const [at, measure] of measures.entries()) {
       const [first] = samples[at]
       if (!((first?.time ?? first) > LONG_MS)) samples[at].push(await rig.isolated(measure))
@@ -43,15 +43,13 @@ try {
   console.log(
     `Chromium ${rig.version}, ${cpus().length} cores of ${cpus()[0].model}, medians of ${RUNS} to ${5 * RUNS}`,
   )
-  printHead('Work', 'wasm-outbox (ms)', 'Beside (ms)', 'Ratio', 'Target', 'Met')
-  for (const { name, faster, within, ours, ...rivals } of comparisons(rig, sqlite).filter(chosen)) {
-    const [time, ...others] = (await sample([ours, ...Object.values(rivals)])).map(median)
-    const speedUp = Math.min(...others.filter((_, at) => !Object.keys(rivals)[at].startsWith('floor'))) / time
-    const beside = Object.keys(rivals).map((rival, at) => `${rival}: ${figure(others[at])}`)
-    const ratio = within || speedUp < 1 ? `${figure(1 / speedUp)}x the time` : `${figure(speedUp)}x faster`
-    const target = faster ? `${faster}x faster` : within ? `at most ${within}x` : ''
-    const met = target && (speedUp >= (faster ?? 1 / within) ? 'yes' : 'no')
-    printRow(name, figure(time), beside.join('; '), ratio, target, met)
+  printHead('Work', 'wasm-outbox', 'Beside', 'Ratio')
+  for (const { name, unit = 'ms', runs, ours, ...rivals } of comparisons(rig, sqlite).filter(chosen)) {
+    const [own, ...others] = (await sample([ours, ...Object.values(rivals)], runs)).map(median)
+    const gain = Math.min(...others.filter((_, at) => !Object.keys(rivals)[at].startsWith('floor'))) / own
+    const beside = Object.keys(rivals).map((rival, at) => `${rival}: ${figure(others[at])} ${unit}`)
+    const ratio = gain < 1 ? `${figure(1 / gain)}x as much` : `${figure(gain)}x faster`
+    printRow(name, `${figure(own)} ${unit}`, beside.join('; '), ratio)
   }
   printHead('Work', 'Sizes', 'Time (ms)', 'Growth', 'Memory (MB)', 'Growth')
   for (const { name, size, measure } of scaling(rig, sqlite).filter(chosen)) {

@@ -108,6 +108,46 @@ func TestANewLeaderSendsASecondTryThatTheLastOneSealed(t *testing.T) {
 	}
 }
 
+func TestASealThatIsStoredLateLeavesASecondTryToTheLeader(t *testing.T) {
+	s := newScript(t)
+	deposed, leader := s.openTwo()
+	for _, tab := range []*tab{deposed, leader} {
+		tab.SetOnline(false)
+	}
+	deposed.insert(1, 100) // enough for some to be sealed ahead
+	s.Advance(time.Second)
+
+	// Its first launch reaches the store only after another tab has been refused for those writes.
+	var late fake.Call
+	deposed.Intercept = func(call fake.Call) (outbox.Tail, error) {
+		if call.Method != fake.Append {
+			return call.Run()
+		}
+		late = call
+		deposed.Crash()
+		return outbox.Tail{}, outbox.ErrUnsure
+	}
+	deposed.SetOnline(true)
+	s.Advance(time.Second)
+	s.backend = nil
+	leader.SetOnline(true)
+	for answered := 1; answered < 100; answered++ {
+		s.Until(time.Second, func() bool { return len(s.sent) > answered })
+		leader.Land(s.sent[answered].Number, outbox.Reply{Problem: refused})
+	}
+	s.Advance(time.Second)
+	_, err := late.Run()
+	wantEqual(t, "the late commit's error", err, nil)
+	leader.Look()
+	s.Advance(time.Second)
+	wantEqual(t, "requests while the first write is unsettled", len(s.sent), 100)
+
+	s.backend = answerWith(nil)
+	leader.Land(s.sent[0].Number, outbox.Reply{})
+	s.Advance(time.Minute)
+	wantEqual(t, "pending", leader.Status.Pending, 0)
+}
+
 func TestAWriteWhoseLaunchWasTakenBackGoesFirst(t *testing.T) {
 	s := newScript(t)
 	leader, follower := s.openTwo()

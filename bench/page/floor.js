@@ -99,7 +99,6 @@ async function open({ rows, online, checked }) {
     listed.sync.sync(given)
   }
   const todos = createCollection({ ...listed, sync: { sync, rowUpdateMode: 'full' }, onUpdate })
-  await sleep(300)
   return {
     edit(key, edits) {
       const transaction = todos.update(key, (draft) => {

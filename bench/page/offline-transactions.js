@@ -1,6 +1,6 @@
 import { createCollection } from '@tanstack/db'
 import { IndexedDBAdapter, startOfflineExecutor } from '@tanstack/offline-transactions'
-import { HANDLER_MS, network, range, row, shownAt, sleep, source, workloads } from './shared.js'
+import { HANDLER_MS, network, range, row, sleep, source, untilShown, workloads } from './shared.js'
 
 async function open({ rows, waitUntilEdited, online = false }) {
   const { connect, ...detector } = network(online)
@@ -19,9 +19,8 @@ async function open({ rows, waitUntilEdited, online = false }) {
     storage: new Watched(),
     onlineDetector: { ...detector, notifyOnline: connect, dispose() {} },
   })
-  if (waitUntilEdited) return { shownAt: await shownAt(todos, () => todos.get(waitUntilEdited)?.edits > 0) }
+  if (waitUntilEdited) return untilShown(todos, () => todos.get(waitUntilEdited)?.edits > 0)
   await executor.waitForInit()
-  await sleep(300)
   return {
     connect,
     edit(key, edits) {

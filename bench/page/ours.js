@@ -2,7 +2,8 @@ import { createCollection } from '@tanstack/db'
 import { createOutbox } from 'wasm-outbox'
 import { sqliteStore } from 'wasm-outbox/sqlite'
 import { photoWorkloads } from './photos.js'
-import { HANDLER_MS, network, range, row, shownAt, sleep, source, wallTime, workloads } from './shared.js'
+import { readingWorkloads } from './reading.js'
+import { HANDLER_MS, network, range, row, sleep, source, untilShown, wallTime, workloads } from './shared.js'
 import { teamWorkloads } from './team.js'
 import { wideWorkloads } from './wide.js'
 
@@ -28,13 +29,9 @@ async function open({ rows, stored, waitUntilEdited, batch, url, online, store }
   }
   const handlers = batch ? { onBatch: () => sleep(HANDLER_MS), batchSize: batch } : { onUpdate }
   const todos = createCollection(outbox.collectionOptions(source('todos', rows && range(rows, row)), handlers))
-  if (stored) return { shownAt: await shownAt(todos, () => todos.size === stored) }
-  if (waitUntilEdited) {
-    const shown = () => todos.size === rows && todos.get(waitUntilEdited)?.edits > 0
-    return { shownAt: await shownAt(todos, shown) }
-  }
+  const isEdited = () => !waitUntilEdited || todos.get(waitUntilEdited)?.edits > 0
+  if (stored || waitUntilEdited) return untilShown(todos, () => todos.size === (stored ?? rows) && isEdited())
   await todos.preload()
-  await sleep(300)
   return {
     outbox,
     requests,
@@ -63,6 +60,7 @@ globalThis.work = {
   firstWrite,
   ...workloads(open),
   ...wideWorkloads(start, open),
+  ...readingWorkloads(start),
   ...teamWorkloads(start),
   ...photoWorkloads(start),
 }

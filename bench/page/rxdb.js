@@ -22,11 +22,10 @@ async function open({ rows, stored, batch }) {
   if (stored) {
     const found = await todos.find().exec()
     if (found.length !== stored) throw new Error(`RxDB found ${found.length} of ${stored} rows.`)
-    return { shownAt: performance.now() }
+    return
   }
   const { success } = await todos.bulkInsert(range(rows, row))
   const documents = new Map(success.map((document) => [document.id, document]))
-  await sleep(300)
   let replication
   return {
     edit: (key, edits) => ({ saved: documents.get(key).incrementalPatch({ edits }) }),

@@ -45,10 +45,10 @@ export async function timed(work) {
   return performance.now() - start
 }
 
-/** Resolves with the time since the page began to load, once a collection's rows pass a test. */
-export function shownAt(collection, test) {
+/** Resolves once a collection's rows pass a test. */
+export function untilShown(collection, test) {
   return new Promise((resolve) => {
-    const check = () => test() && resolve(performance.now())
+    const check = () => test() && resolve()
     collection.subscribeChanges(check)
     check()
   })
@@ -85,14 +85,14 @@ export function workloads(open) {
     async idle(options) {
       globalThis.app = await open(options)
     },
-    async fill(options) {
-      await (await open(options)).close()
+    /** Leaves a store as an app would that has been open for a moment. */
+    async fill({ rows, writes = 0 }) {
+      const app = await open({ rows })
+      await saveAll(edit(app, writes, rows))
+      await sleep(1000 + rows / 25)
     },
-    async reopen({ writes }) {
-      return (await open({ rows: writes, waitUntilEdited: `row-${writes - 1}` })).shownAt
-    },
-    async coldStart({ rows }) {
-      return (await open({ stored: rows })).shownAt
-    },
+    reopen: ({ writes }) => timed(() => open({ rows: writes, waitUntilEdited: `row-${writes - 1}` })),
+    coldStart: ({ rows, writes }) =>
+      timed(() => open({ stored: rows, waitUntilEdited: writes && `row-${writes - 1}` })),
   }
 }

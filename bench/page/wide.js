@@ -2,7 +2,7 @@
 import { createCollection, createTransaction } from '@tanstack/db'
 import { QueryClient } from '@tanstack/query-core'
 import { queryCollectionOptions } from '@tanstack/query-db-collection'
-import { median, range, row, shownAt, sleep, source, timed, wallTime } from './shared.js'
+import { median, range, row, sleep, source, timed, untilShown, wallTime } from './shared.js'
 
 const settled = (transactions) => Promise.all(transactions.map((transaction) => transaction.when('settled')))
 
@@ -126,7 +126,7 @@ export function wideWorkloads(start, open) {
       watched(() => {
         const { outbox } = start({ store })
         const todos = createCollection(outbox.collectionOptions(source(id), {}))
-        return shownAt(todos, () => todos.size === size)
+        return untilShown(todos, () => todos.size === size)
       }),
     async saveInOpenTab({ writes }) {
       const made = range(writes, (at) => globalThis.app.edit(`row-${at}`, 1))

@@ -95,6 +95,9 @@ func (w *world) drain(a *account) {
 			}
 		}
 		if stuck := a.inState(queued); stuck != nil {
+			for _, x := range stuck {
+				w.log("%v is listed as %+v", x, fresh.Entries[x.id])
+			}
 			violated("the queue drains", "%v are left", stuck)
 		}
 		for _, t := range ours() {

@@ -129,7 +129,7 @@ func (op *Launch) check(l *Ledger, h *wire.Header) (flights []*Flight) {
 		switch {
 		case f == nil:
 			members, _ := l.checkFold(s.Members, h.Version, &group)
-			if members == nil {
+			if members == nil || members[0].AwaitsSecondTry() && !l.LedBy(h) { // only the leader knows when that is due
 				return nil
 			}
 			f = &Flight{ID: s.ID, Members: members, Original: s.Original, SealedAt: h.Seq}
