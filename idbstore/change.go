@@ -37,14 +37,19 @@ func (s *session) guarded(db js.Value, life outbox.Life, kind change, issue func
 	}
 	return s.data.begin(db, mode, func(tx js.Value) js.Value {
 		issue(tx)
-		store, guard := meta(tx), object.New()
-		guard.Set("reset", life.Resets+1)
+		store, guard := meta(tx), guardOf(life)
 		if kind != resetting {
 			return store.Call("put", guard, guardKey)
 		}
 		store.Call("delete", guardKey)
 		return store.Call("add", guard, life.Resets+1)
 	}), nil
+}
+
+func guardOf(life outbox.Life) js.Value {
+	guard := object.New()
+	guard.Set("reset", life.Resets+1)
+	return guard
 }
 
 // orStale finds out whether a change failed at its guard: each browser names that abort differently.

@@ -30,6 +30,7 @@ func (s *session) Compact(life outbox.Life, through uint64, pages []outbox.Recor
 		outcome, err := s.guarded(db, life, compacting, func(tx js.Value) {
 			c.storeFiles(tx, func() {
 				log(tx).Call("delete", keyRanges.Call("upperBound", through))
+				dropPreviewsBefore(log(tx), through)
 				snapshot.start(tx)
 				c.sweep(tx, through)
 			})

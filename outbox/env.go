@@ -57,6 +57,8 @@ type Env struct {
 	ReadInbox func(text string, values []Value) (transactions []InboxTransaction, ok bool)
 	// Tally and GuestTally, if set, store the counts for readers that have no Tab. They must not block.
 	Tally, GuestTally func(Tally)
+	// Preview, if set, stores what a page needs to show rows with no Tab. It must not block.
+	Preview func(Previews)
 	// Clock defaults to the system's.
 	Clock Clock
 	// Uptime must never go back. It defaults to the system's, unless Clock is set.

@@ -17,6 +17,7 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/mend"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/operations"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/overlay"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/preview"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/replica"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/room"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/source"
@@ -59,6 +60,7 @@ type Tab struct {
 	commands  commands.Queue
 	migrator  mend.Migrator
 	tallier   inbox.Tallier
+	previewer preview.Previewer
 	shift     background.Shift
 }
 
@@ -104,14 +106,26 @@ func New(config Config, env Env) *Tab {
 	t.commands = commands.Queue{Waiters: t.waiters, Wiper: t.wiper, Visits: &t.visits}
 	t.migrator = mend.Migrator{Ledger: t.ledger, Version: config.Version, Convert: config.Migrate}
 	t.tallier = inbox.Tallier{Ledger: t.ledger, Journal: t.journal, Leave: env.Tally}
+	t.previewer = preview.Previewer{Ledger: t.ledger, Journal: t.journal, Sources: t.sources, Screen: t.screen, Timers: t.timers, Leave: env.Preview}
 	t.shift.Election = t.election
 	t.reading.reader = journal.Reader{NewOperation: operations.Reading(env.ReadInbox), Apply: t.applyRead, Damaged: t.noteDamage, TooNew: t.refuseNewerFormat}
 	return t
 }
 
+// do runs work on the Tab's loop.
+func (t *Tab) do(work func()) { t.loop.Do(work, t.step) }
+
+// Batch makes the calls inside it count as one, so that they share a commit and an Update.
+func (t *Tab) Batch(calls func()) { t.do(calls) }
+
 func (t *Tab) awake() bool { return t.phase.started && !t.phase.suspended && t.phase.ended == nil }
 
 func (t *Tab) mayLead() bool { return t.awake() && !t.reading.otherUser && len(t.writer.resets) == 0 }
+
+// mayMigrate keeps a worker that has no Migrate from failing the Entries that its page would convert.
+func (t *Tab) mayMigrate() bool {
+	return t.phase.ended == nil && (!t.config.Background || t.config.Migrate != nil)
+}
 
 // inStep tells whether the ledger is the store's, as of the last read.
 func (t *Tab) inStep() bool {
@@ -175,6 +189,7 @@ func (t *Tab) step() {
 		t.callStoreIfDue()
 		if t.inStep() {
 			t.tallier.Keep(t.dispatcher.Leads() || t.config.Background)
+			t.previewer.Keep()
 		}
 		if p.ended != nil && !t.journal.Busy && !t.hasWork() {
 			p.stopped = true

@@ -6,7 +6,9 @@ import (
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/journal"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/judge"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/listing"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/mend"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/model"
+	"github.com/wasm-outbox/wasm-outbox/outbox/internal/preview"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/source"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/timer"
 	"github.com/wasm-outbox/wasm-outbox/outbox/internal/upload"
@@ -42,6 +44,9 @@ type (
 	Transaction = waiters.Transaction
 	// A Ticket is chosen by a caller, and comes back in an [Update].
 	Ticket = waiters.Ticket
+	// A Migration is an Entry of an earlier data version. [Config.Migrate] replaces
+	// the Values and Mentions in Draft, or sets Problem or Dropped.
+	Migration = mend.Migration
 	// Done ends a call that took a Ticket.
 	Done = waiters.Done
 )
@@ -135,6 +140,8 @@ type (
 	EntryView = listing.EntryView
 	// A Reason says why a pending Entry waits.
 	Reason = listing.Reason
+	// Previews tell a page that has no wasm yet what the stored rows show.
+	Previews = preview.Set
 	// Blocked says why nothing is being sent.
 	Blocked = model.Blocked
 )

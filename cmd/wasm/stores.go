@@ -34,6 +34,9 @@ func (s *stores) open(options *bridge.Options) outbox.Env {
 		return env
 	}
 	env.Tally, env.GuestTally = tallyOf(env.Store), tallyOf(env.GuestStore)
+	if store, isIndexedDB := env.Store.(*idbstore.Store); isIndexedDB {
+		env.Preview = store.Preview
+	}
 	lock, supported := leader.New("wasm-outbox:[" + name + "," + user + "]")
 	if !supported {
 		return outbox.Env{Store: unsupported{s.memory.Open(user)}}

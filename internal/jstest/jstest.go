@@ -81,6 +81,12 @@ func (Strings) ForStore(values []outbox.Value) (jsvalue.Packed, error) {
 	return packed, nil
 }
 
+// ForPreview implements [jsvalue.Packer].
+func (s Strings) ForPreview(values []outbox.Value) (packed js.Value, isLight bool) {
+	stored, err := s.ForStore(values)
+	return stored.Values, err == nil && stored.Files == nil
+}
+
 // UseStoredCopies implements jsvalue.Packer.
 func (Strings) UseStoredCopies([]outbox.Value, jsvalue.Packed, jsvalue.ReadFiles) {}
 

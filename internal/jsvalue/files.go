@@ -14,6 +14,8 @@ import (
 type Packer interface {
 	// ForStore blocks only if the values hold files. It fails with [outbox.ErrUnreadable].
 	ForStore(values []outbox.Value) (Packed, error)
+	// ForPreview never blocks. It reports whether the values are small, and hold no file.
+	ForPreview(values []outbox.Value) (packed js.Value, isLight bool)
 	// UseStoredCopies follows a commit. The values then hold the store's copies of their files, and not the app's.
 	UseStoredCopies(values []outbox.Value, packed Packed, read ReadFiles)
 	// LoadFiles puts the files back in arrays from a store, before their Values are used. It reports whether all were there.
@@ -67,6 +69,12 @@ func (v *Values) ForStore(values []outbox.Value) (Packed, error) {
 		packed.Files = append(packed.Files, File{names.Index(i).String(), contents.Index(i), areOwn.Index(i).Bool()})
 	}
 	return packed, nil
+}
+
+// ForPreview implements [Packer].
+func (v *Values) ForPreview(values []outbox.Value) (packed js.Value, isLight bool) {
+	packed = v.gather(values, true)
+	return packed, v.files.Call("isLight", packed).Bool()
 }
 
 // UseStoredCopies implements [Packer]. If those cannot be read, the app's files stay.

@@ -74,7 +74,11 @@ func (w *world) newTab(a *account, config outbox.Config, migrates bool) *tab {
 	if migrates {
 		config.Migrate = func(batch []outbox.Migration) { migrate(batch, config.Version) }
 	}
-	t.Page = w.Open(config)
+	t.Page = w.Open(config, func(env *outbox.Env) {
+		if w.leavesPreviews {
+			env.Preview = t.checkPreviews
+		}
+	})
 	t.OnUpdate, t.Intercept = t.updated, t.callStore
 	t.Stalls = func() (stalls, runs bool) {
 		if !w.strikes(stalledStores) {

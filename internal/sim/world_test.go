@@ -62,6 +62,8 @@ type world struct {
 	switches   int
 	switchedAt time.Duration
 
+	leavesPreviews bool
+
 	// seen counts what the run came across, to show that the seeds reach it.
 	seen  map[string]int
 	trace func(string)

@@ -1,6 +1,7 @@
 import type { Transaction } from '@tanstack/db'
 import { closed, guarded, OutboxError } from '../errors.js'
 import { type EarlyStatus, Inbox, type InboxListener } from '../inbox/inbox.js'
+import type { Preview } from '../inbox/preview.js'
 import { check, SET_USER } from '../options.js'
 import { IDLE } from '../status.js'
 import { type ActionOptions, createAction } from '../tanstack/actions.js'
@@ -31,7 +32,7 @@ import type { Flights } from './flights.js'
 import { opening } from './opening.js'
 import { type Command, encode, type Message, readError, type Update } from './protocol.js'
 import { Sender } from './sender.js'
-import { statesOf, updateStates } from './states.js'
+import { previewStates, statesOf, updateStates } from './states.js'
 
 /** The Outbox when it is enabled: joins TanStack's collections to the Tab in Go. */
 export class Durable implements Owner, EngineListener, InboxListener {
@@ -39,7 +40,7 @@ export class Durable implements Owner, EngineListener, InboxListener {
   readonly entries: EntryList
   readonly caches: QueryCaches
   position = 0
-  previewing = false
+  isLate = false
   awaitsUser = true
   ready!: Promise<void>
   #starting: { resolve(): void; reject(error: unknown): void } | undefined
@@ -53,6 +54,8 @@ export class Durable implements Owner, EngineListener, InboxListener {
   #session = 1
   /** This tab's resets that have not ended. */
   #resets = 0
+  /** Counts the wipes, so that rows which were read before one are not shown. */
+  #wipes = 0
   #flights: Flights
   #submitter: Submitter
   #corrections: Corrections
@@ -182,12 +185,13 @@ export class Durable implements Owner, EngineListener, InboxListener {
     }
     this.#submitter.handOff()
     this.position = update.position
-    this.previewing = false
+    this.isLate = false
     // A displaced tab fetches with another user's cookie.
     const resetElsewhere = update.wiped && !this.#resets
     if (resetElsewhere || this.#status.blocked === 'other-user') this.caches.changeHands()
     this.#sender.fly(update, values, this.#user)
     if (isCurrent()) updateStates(this.#states, update)
+    if (update.wiped) for (const attachment of this.#attachments.values()) if (isCurrent()) attachment.dropUnknown()
     for (const name of update.stopped ?? []) if (isCurrent()) this.#attachments.get(name)?.stop()
     for (const change of update.collections ?? []) {
       if (isCurrent()) guarded(() => this.#attachments.get(change.source)?.update(change, values))
@@ -204,7 +208,7 @@ export class Durable implements Owner, EngineListener, InboxListener {
     // Go counts nothing until it has read the log.
     if (ready || pending + inFlight + failed) this.#early = undefined
     if (ready && !this.#status.ready) {
-      this.#states.forgetInbox()
+      this.#states.forgetEarly()
       for (const attachment of this.#attachments.values()) attachment.dropUnknown()
     }
     this.#setStatus({ ...IDLE, ...status, ...this.#early, blocked: blocked || null })
@@ -233,7 +237,8 @@ export class Durable implements Owner, EngineListener, InboxListener {
 
   /** Follows a wipe that Go has had no part in. Attaching again makes it drop what the sources have said so far. */
   #startAnew(): void {
-    this.#states.forgetInbox()
+    this.#wipes++
+    this.#states.forgetEarly()
     for (const attachment of this.#attachments.values()) attachment.attach()
   }
 
@@ -242,16 +247,25 @@ export class Durable implements Owner, EngineListener, InboxListener {
   }
 
   async loadEnded(isLoaded: boolean): Promise<void> {
-    if (!this.#inbox) return
-    await (isLoaded ? this.#inbox.stop() : this.#inbox.finishWrites())
-    for (const attachment of this.#attachments.values()) attachment.noteShown()
+    await (isLoaded ? this.#inbox?.stop() : this.#inbox?.finishWrites())
+  }
+
+  preview(collection: string, query: string, show: (found: Preview | 'blank') => Promise<void>): void {
+    const session = this.#session
+    const wipes = this.#wipes
+    const showing = this.#inbox?.preview(encode(collection), query).then((found) => {
+      if (!found || session !== this.#session || wipes !== this.#wipes || this.engine.closed) return undefined
+      if (found !== 'blank' && !this.#status.ready) previewStates(this.#states, collection, found)
+      return show(found)
+    })
+    if (showing) this.engine.startAfter(showing)
   }
 
   delayed(): void {
     if (this.engine.running) return
     if (!this.engine.failure || this.engine.failure.code === 'wasm') this.#noteLate()
-    this.previewing = true
-    for (const attachment of this.#attachments.values()) attachment.preview()
+    this.isLate = true
+    for (const attachment of this.#attachments.values()) attachment.showEarly()
   }
 
   failed(error: OutboxError): void {
@@ -378,6 +392,7 @@ export class Durable implements Owner, EngineListener, InboxListener {
 
   #reset(): Promise<number> {
     this.#resets++
+    this.#wipes++
     this.caches.changeHands()
     this.#flights.abort()
     if (!this.engine.running) {

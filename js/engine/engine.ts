@@ -1,5 +1,6 @@
 import { guarded, OutboxError } from '../errors.js'
 import { filesHost } from '../files/host.js'
+import { inTime } from '../in-time.js'
 import { differingFields, match } from '../tanstack/fields.js'
 import type { Key, RemoteStore, Row, WriteState } from '../types.js'
 import { gather, same } from './gather.js'
@@ -30,6 +31,8 @@ export interface EngineListener {
 
 /** How long a page stays empty for the sake of showing stored writes first. */
 const PATIENCE = 2000
+/** How long Go's start waits for stored rows to show. */
+const HEAD_START = 500
 
 /** The shim's end of the bridge. Commands queue until the wasm is up and the first Tab is opened, and then cross once a tick. */
 export class Engine {
@@ -49,6 +52,7 @@ export class Engine {
   #updates: [string, unknown[]][] = []
   #waiters = new Map<number, Waiter>()
   #tickets = 0
+  #firstRows: Promise<unknown>[] = []
   #listener: EngineListener
 
   constructor(options: EngineOptions, listener: EngineListener) {
@@ -72,6 +76,7 @@ export class Engine {
       delayed: () => listener.delayed?.(),
       crashed: (error) => this.fail(error),
       isWanted: () => listener.isWanted(),
+      turn: () => inTime(Promise.allSettled(this.#firstRows), HEAD_START).catch(() => {}),
     })
       .then(async (core) => {
         await listener.loadEnded?.(true)
@@ -87,6 +92,11 @@ export class Engine {
         )
       })
       .finally(() => clearTimeout(timer))
+  }
+
+  /** Starting Go is a long task, which should not come just before rows that need no Go. */
+  startAfter(showing: Promise<unknown>): void {
+    if (!this.#core) this.#firstRows.push(showing)
   }
 
   get running(): boolean {

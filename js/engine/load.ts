@@ -14,6 +14,8 @@ export interface LoadEvents {
   delayed(): void
   crashed(error: OutboxError): void
   isWanted(): boolean
+  /** Resolves when Go may start. */
+  turn(): Promise<unknown>
 }
 
 const compiled = new Map<string, WebAssembly.Module>()
@@ -122,6 +124,7 @@ export async function load(option: OutboxOptions['wasm'], host: object, events: 
     throw new OutboxError('unsupported', 'WebAssembly is off. Turn it on, or set enabled: false.')
   }
   const module = await compile(option, events)
+  await events.turn()
   let core: Core | undefined
   const started = (release: string, send: Core['send'], stateOf: Core['stateOf']): void => {
     if (release === RELEASE) core = { send, stateOf }

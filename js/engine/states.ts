@@ -1,4 +1,5 @@
 // Joins RowStates to Go, which knows the stored Entries and the aliases.
+import type { Preview } from '../inbox/preview.js'
 import { RowStates } from '../tanstack/row-states.js'
 import type { Engine } from './engine.js'
 import { decode, encode, type Update } from './protocol.js'
@@ -14,11 +15,17 @@ export function statesOf(engine: Engine, hasRead: () => boolean): RowStates {
   )
 }
 
-export function updateStates(states: RowStates, { aliases, touched = [] }: Update): void {
+export function updateStates(states: RowStates, { aliases, touched = [] }: Pick<Update, 'aliases' | 'touched'>): void {
   for (const [tempId, key, collection] of aliases ?? []) {
     if (key) states.aliases.add(decode(tempId), decode(key), collection ? `${decode(collection)}` : undefined)
     else states.aliases.forget(decode(tempId))
   }
   if (aliases) states.followAliases()
   for (const { collection, key } of touched) states.touch(`${decode(collection)}`, decode(key))
+}
+
+export function previewStates(states: RowStates, collection: string, preview: Preview): void {
+  updateStates(states, preview)
+  for (const [at, [key]] of preview.exceptions.entries())
+    states.noteEarly(collection, key, preview.states[at] ?? 'synced')
 }

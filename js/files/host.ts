@@ -1,5 +1,6 @@
 // What Go calls to deal with the files in values. See internal/jsvalue/files.go.
 import { isSame, toStored } from '../instances.js'
+import { Copier } from '../values.js'
 import { type FileValue, isBytes, references, search } from './file.js'
 import { Loading } from './loading.js'
 import { pack } from './packing.js'
@@ -16,6 +17,16 @@ function drops(before: unknown[], after: unknown[]): boolean {
   )
 }
 
+/** A preview is written again after each change, so it holds no more bytes than this. */
+const LIGHT_BYTES = 50_000
+
+function isLight(values: unknown[]): boolean {
+  if (filesIn(values).length) return false
+  const copier = new Copier()
+  for (const value of values) if (copier.bytes <= LIGHT_BYTES) copier.value(value, '')
+  return copier.bytes <= LIGHT_BYTES
+}
+
 /** version is the tab's data version. */
 export function filesHost(version: number): object {
   return {
@@ -23,5 +34,6 @@ export function filesHost(version: number): object {
     pack: (values: unknown[]) => pack(values, version),
     load: (arrays: unknown[][]) => new Loading(arrays, version),
     drops,
+    isLight,
   }
 }

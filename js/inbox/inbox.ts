@@ -6,6 +6,7 @@ import type { OutboxStatus, Row } from '../types.js'
 import { Doorbell } from './doorbell.js'
 import { type Job, Jobs } from './jobs.js'
 import { type Glance, type Life, Log } from './log.js'
+import type { Preview } from './preview.js'
 import { type Cargo, packInbox, packSignOut } from './record.js'
 import { claim, currentUser } from './users.js'
 
@@ -70,11 +71,15 @@ export class Inbox {
   #jobs = new Jobs((isSlow) => this.#noteSlow(isSlow))
   #doorbell: Doorbell
   #session!: Promise<Session>
+  /** Resolves with whether the latest session has had its first look at the store. */
+  #begun!: Promise<boolean>
   #opened: Session[] = []
   /** The latest session, once it is known whose it is. */
   #current: Session | undefined
   /** Those that have not been refused, stored or not. */
   #writes = new Map<EarlyWrite, Promise<Session>>()
+  /** Set until the page writes, resets or signs out. A preview from before would not show that. */
+  #isUntouched = true
   #takesWrites = true
   #isSlow = false
   #look: Job = { run: async () => this.#lookAt(await this.#session) }
@@ -108,7 +113,7 @@ export class Inbox {
     })
     this.#session = opening
     this.#current = undefined
-    return new Promise((resolve) => {
+    this.#begun = new Promise((resolve) => {
       const run = async (): Promise<void> => {
         const session = await opening
         if (this.#jobs.stopped) return
@@ -122,6 +127,19 @@ export class Inbox {
       }
       this.#jobs.add({ after: opening, run, leave })
     })
+    return this.#begun
+  }
+
+  /** Resolves with what is stored of a source, with `'blank'` if the store is empty, or with nothing if only Go can tell. */
+  async preview(collection: string, query: string): Promise<Preview | 'blank' | undefined> {
+    const opening = this.#session
+    const isUntouched = this.#isUntouched
+    if (!(await this.#begun) || !this.isActive) return undefined
+    const { log, glance } = await opening
+    const { position } = glance as Glance
+    if (!position) return 'blank'
+    if (!isUntouched) return undefined
+    return log.preview([position, collection, query], this.#options.version ?? 1).catch(() => undefined)
   }
 
   /** Makes the user the current one again. Resolves with false if Go has done so instead. */
@@ -192,6 +210,7 @@ export class Inbox {
   /** It notes also a write that it leaves to Go, since a reset must drop that too. */
   write(write: EarlyWrite): void {
     const session = this.#session
+    this.#isUntouched = false
     const last = this.#jobs.last as Partial<WriteJob> | undefined
     let job = last as WriteJob
     if (last?.session !== session || job.entries + write.seen.length > GROUP_LIMIT) {
@@ -258,6 +277,7 @@ export class Inbox {
   reset(wiped: () => void, byGo: (place: Message) => Promise<number>): Promise<number> {
     const opening = this.#session
     const earlier = [...this.#writes]
+    this.#isUntouched = false
     const place = this.#engine.reserve()
     return new Promise((resolve, reject) => {
       const run = async (): Promise<void> => {
@@ -289,6 +309,7 @@ export class Inbox {
   /** Marks a sign-out that keeps unsent writes, so that no worker sends them. Go wipes the rows, in this tab or the next. */
   markSignOut(): void {
     const opening = this.#session
+    this.#isUntouched = false
     const run = async (): Promise<void> => {
       const { log } = await opening
       const { life, position } = await log.glance()

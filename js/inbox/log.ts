@@ -1,6 +1,7 @@
 // A user's log in IndexedDB, as far as it can be used without the wasm. docs/stored-format.md describes it.
 import { closed } from '../errors.js'
 import { nameFor, openDatabase, transact } from './database.js'
+import { type Preview, type PreviewKey, readPreview } from './preview.js'
 import { type Cargo, FORMAT } from './record.js'
 
 /** Tells one filling of the store from the next. */
@@ -80,6 +81,10 @@ export class Log {
     })
     this.#database = database
     return glance
+  }
+
+  preview(key: PreviewKey, version: number): Promise<Preview | undefined> {
+    return readPreview(this.#database as IDBDatabase, key, version)
   }
 
   /** Turns Blobs into bytes where IndexedDB takes none, as in WebKit's private sessions. See idbstore/files.go. */

@@ -4,11 +4,13 @@ import { type CollectionUpdate, type Command, encode, Message, type RowChange, r
 import { guarded } from '../errors.js'
 import { type Route, versionOf } from '../http/handlers.js'
 import { examine } from '../http/problem.js'
+import type { Preview } from '../inbox/preview.js'
 import type { Key, OutboxStatus, Row } from '../types.js'
 import { serverRow, storable, volatile } from '../values.js'
 import { type Config, ignore, isQuery, type SyncParams } from './adapter.js'
 import type { QueryCaches } from './caches.js'
 import { type DemandListener, Demands } from './demands.js'
+import { EarlyRows } from './early-rows.js'
 import { errorIn } from './query-reads.js'
 import { type Report, rowsWhere } from './reads.js'
 import { Run, type RunListener } from './run.js'
@@ -20,10 +22,12 @@ export interface Owner {
   status: OutboxStatus
   position: number
   /** Set while the wasm is late, or after it has failed to start. */
-  previewing: boolean
+  isLate: boolean
   /** Set until the app has said who is signed in. Nothing is fetched meanwhile. */
   awaitsUser: boolean
   caches: QueryCaches
+  /** Calls `show` with what is stored of a source, if that can be told before the wasm runs. */
+  preview(collection: string, query: string, show: (found: Preview | 'blank') => Promise<void>): void
 }
 
 let attachments = 0
@@ -34,10 +38,8 @@ export class Attachment implements RunListener, DemandListener {
   readonly name: string = `${++attachments}`
   readonly screen: Screen
   readonly params: SyncParams
-  /** The keys written before the wasm was up. */
-  readonly written: Set<Key> = new Set()
-  /** Those rows as the writes in the inbox have left them. */
-  readonly saved: Map<Key, Row | undefined> = new Map()
+  /** Set until Go first says what shows, if the Outbox was not ready when this began. */
+  early: EarlyRows | undefined
   /** The hash of a query collection's key, once it has run. */
   query = ''
   #owner: Owner
@@ -47,7 +49,7 @@ export class Attachment implements RunListener, DemandListener {
   #run: Run | undefined
   #subscription: { unsubscribe(): void } | undefined
   #attached = false
-  /** The keys that were on screen when the wasm came, until Go has said what they show. */
+  /** The keys that were on screen when Go took over, until Go has said what they show. */
   #unconfirmed = new Set<Key>()
   #showable = false
   #sourceDone = false
@@ -68,6 +70,7 @@ export class Attachment implements RunListener, DemandListener {
     this.params = params
     this.screen = new Screen(params)
     this.#demands = new Demands(this.screen.rows, this)
+    this.#renewEarlyRows()
   }
 
   /** Returns what TanStack expects of a sync function. */
@@ -83,6 +86,7 @@ export class Attachment implements RunListener, DemandListener {
       cleanup: () => {
         stopFollowing()
         this.stop()
+        this.#endEarlyRows()
         this.#command('detach')
         detached()
       },
@@ -115,7 +119,50 @@ export class Attachment implements RunListener, DemandListener {
   startEarly(): void {
     // A query needs no cursor, so its fetch can overlap the wasm's start.
     if (isQuery(this.#config.utils) && this.#mayStart()) this.#start()
-    if (this.#owner.previewing) this.preview()
+    const { early } = this
+    if (!early || this.#owner.awaitsUser) return
+    if (this.#owner.isLate) this.showEarly()
+    else if (early.areShown) this.#showAll()
+    this.#owner.preview(this.#config.id, this.query, (found) => this.#showFound(early, found))
+  }
+
+  #renewEarlyRows(): void {
+    if (this.early) this.early.hasEnded = true
+    this.early = this.#owner.status.ready ? undefined : new EarlyRows(this.screen)
+  }
+
+  async #showFound(early: EarlyRows, found: Preview | 'blank'): Promise<void> {
+    if (early.hasEnded || early.hasStored) return
+    if (found === 'blank') {
+      this.#startAlone()
+      return
+    }
+    await early.showStored(found, this.#config.getKey)
+    if (!early.hasEnded && this.#owner.isLate) this.showEarly()
+    if (!early.hasEnded) this.#markReady()
+  }
+
+  /** Runs the source, with no cursor, and shows what it says while there is no Go to say what to show. */
+  #startAlone(): void {
+    if (this.#mayStart()) this.#start()
+    if (this.early) this.early.areShown = true
+    this.#showAll()
+  }
+
+  #showAll(): void {
+    this.early?.show(undefined, !!this.#owner.engine.failure)
+    this.#markReadyEarly()
+  }
+
+  /** Only Go can tell whether a failure is for the app to see, so one waits for it unless it is late. */
+  #markReadyEarly(): void {
+    if (this.early?.areShown && this.#sourceDone && (!this.#trouble || this.#owner.isLate)) this.#markReady()
+  }
+
+  /** Shows all that there is without Go. Writes stay on top, unless they cannot be saved. */
+  showEarly(): void {
+    if (this.#owner.isLate) this.early?.forgetDeliveries()
+    this.#startAlone()
   }
 
   #mayStart(): boolean {
@@ -144,8 +191,7 @@ export class Attachment implements RunListener, DemandListener {
     this.#showable = this.#sourceDone = false
     this.#recover()
     this.screen.clear()
-    this.written.clear()
-    this.saved.clear()
+    this.#renewEarlyRows()
     this.#unconfirmed.clear()
     const { collection } = this.params
     // The error was the last user's. On TanStack DB 1.0 only a new sync ends it.
@@ -157,6 +203,7 @@ export class Attachment implements RunListener, DemandListener {
     this.#run?.stop()
     if (this.#run) this.#owner.caches.noteEmptied(this.#config)
     this.#run = this.#subscription = undefined
+    this.early?.forgetSource()
     this.#demands.serveFrom(undefined)
     if (this.#owner.engine.closed) this.#demands.release()
   }
@@ -191,6 +238,7 @@ export class Attachment implements RunListener, DemandListener {
 
   update(update: CollectionUpdate, values: unknown[]): void {
     const rows = readRows(update.rows, values)
+    this.#endEarlyRows()
     if (this.#unconfirmed.size) for (const [key] of rows) this.#unconfirmed.delete(key)
     if (update.rows) this.screen.show(rows)
     if (update.start) {
@@ -205,17 +253,18 @@ export class Attachment implements RunListener, DemandListener {
     for (const subset of update.refused ?? []) this.#demands.refuse(subset)
   }
 
-  /** Comes just before Go takes over the screen. */
-  noteShown(): void {
+  #endEarlyRows(): void {
+    if (!this.early) return
+    this.early.hasEnded = true
+    this.early = undefined
     this.#unconfirmed = new Set(this.screen.rows.keys())
   }
 
   /** Once Go has shown every row, removes the earlier ones that another tab has renamed, dropped or wiped meanwhile. */
   dropUnknown(): void {
+    this.#endEarlyRows()
     const unknown = Array.from(this.#unconfirmed, (key): RowChange => [key, undefined])
     this.#unconfirmed.clear()
-    this.written.clear()
-    this.saved.clear()
     this.screen.show(unknown)
   }
 
@@ -264,25 +313,12 @@ export class Attachment implements RunListener, DemandListener {
     this.#trouble = undefined
   }
 
-  /** Shows the source's own rows while there is no Go to say what to show. Writes stay on top, unless they cannot be saved. */
-  preview(keys?: Iterable<Key>): void {
-    const { engine } = this.#owner
-    if (this.#mayStart()) this.#start()
-    const { rows } = this.screen
-    const base = this.#run?.hidden.base
-    const changes = Array.from(keys ?? [...rows.keys(), ...this.saved.keys(), ...(base?.keys() ?? [])])
-      .filter((key) => engine.failure || !this.written.has(key))
-      .map((key): RowChange => [key, (this.saved.has(key) ? this.saved : base)?.get(key)])
-    this.screen.show(changes)
-    if (this.#sourceDone) this.#markReady()
-  }
-
   position(): number {
     return this.#owner.position
   }
 
   report(report: Report): void {
-    const { engine, previewing, caches } = this.#owner
+    const { engine, caches } = this.#owner
     // Emptying a cache does not take a query's initial data away.
     if (report.kind === 'cached' && caches.changedHands) return
     if (report.kind === 'caughtUp') this.#caughtUps++
@@ -290,15 +326,20 @@ export class Attachment implements RunListener, DemandListener {
     this.#send(report)
     // Rows are on screen when the source's commit returns, as they are without us.
     engine.flush()
-    if (previewing) this.preview(report.kind === 'listed' ? undefined : (report.rows?.keys() ?? []))
+    if (!this.early?.areShown) return
+    this.early.show(report.kind === 'listed' ? undefined : [...(report.rows?.keys() ?? [])], !!engine.failure)
   }
 
-  #send({ kind, subset, asOf = 0, rows = new Map(), cursors = new Map() }: Report): void {
+  #send(report: Report): void {
+    const { kind, subset, asOf = 0, rows = new Map(), cursors = new Map() } = report
+    const copies: RowChange[] = []
     const message = new Message().put(kind, subset, asOf, rows.size)
     for (const [key, change] of rows) {
       const row = change.row && this.#keep(change.row)
       message.storedRow(key, row, versionOf(this.#route, row), change.partial)
+      if (this.early) copies.push([key, row])
     }
+    this.early?.take(report, copies)
     message.put(cursors.size)
     for (const [key, value] of cursors) message.put(key).value(storable(value))
     this.#command('ingest').append(message)
@@ -350,7 +391,7 @@ export class Attachment implements RunListener, DemandListener {
 
   loadFailed(error: unknown, subset: string): void {
     this.#tellFailure(error, subset, true)
-    if (this.#owner.previewing || this.#owner.engine.failure) this.#demands.release(subset)
+    if (this.#owner.isLate || this.#owner.engine.failure) this.#demands.release(subset)
   }
 
   async #tellFailure(error: unknown, subset: string, restart: boolean): Promise<void> {
@@ -365,6 +406,6 @@ export class Attachment implements RunListener, DemandListener {
   #done(): void {
     this.#sourceDone = true
     this.#owner.engine.flush()
-    if (this.#owner.previewing) this.#markReady()
+    this.#markReadyEarly()
   }
 }

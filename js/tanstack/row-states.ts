@@ -27,8 +27,8 @@ export class RowStates {
   #whileHeld: WriteState
   /** By row, how many writes to it are held. */
   #held = new Map<string, number>()
-  /** The rows with writes in the inbox, until Go can tell their state. */
-  #inInbox = new Map<string, [collection: string, key: Key]>()
+  /** The rows with writes in the inbox or in a preview, until Go can tell their state. */
+  #early = new Map<string, { collection: string; key: Key; state: WriteState }>()
   #subscriptions = new Map<string, Set<Subscription>>()
   /** Those whose key may yet change. */
   #provisional = new Set<Subscription>()
@@ -54,16 +54,19 @@ export class RowStates {
   #stateOf(collection: string, key: Key): WriteState {
     const isHeld = (as: Key): boolean => this.#held.has(nameOf(collection, as))
     if (isHeld(key) || isHeld(this.aliases.stable(collection, key))) return this.#whileHeld
-    return this.#inInbox.has(nameOf(collection, key)) ? 'saved' : this.#stored.stateOf(collection, key)
+    return this.#early.get(nameOf(collection, key))?.state ?? this.#stored.stateOf(collection, key)
   }
 
-  noteInInbox(mutations: readonly PendingMutation[]): void {
-    for (const { collection, key } of mutations) this.#inInbox.set(nameOf(collection.id, key), [collection.id, key])
+  noteEarly(collection: string, key: Key, state: WriteState): void {
+    const name = nameOf(collection, key)
+    if (state === 'synced' || this.#early.get(name)?.state === 'failed') return
+    this.#early.set(name, { collection, key, state })
+    this.touch(collection, key)
   }
 
-  forgetInbox(): void {
-    for (const [collection, key] of this.#inInbox.values()) this.touch(collection, key)
-    this.#inInbox.clear()
+  forgetEarly(): void {
+    for (const { collection, key } of this.#early.values()) this.touch(collection, key)
+    this.#early.clear()
   }
 
   /** Counts writes that are not stored, until the function that it returns is first called. */
@@ -107,7 +110,7 @@ export class RowStates {
   /** Starts again, for another user. */
   restart(): void {
     this.#held = new Map()
-    this.#inInbox.clear()
+    this.#early.clear()
     this.aliases.clear()
     this.followAliases()
     for (const subscription of [...this.#subscriptions.values()].flatMap((ofRow) => [...ofRow])) {

@@ -19,6 +19,7 @@ export class Screen {
   stage(key: Key, row: Row | undefined, pending?: boolean, changes?: Row): void {
     if (row) {
       const value = pending ? { ...row, ...changes, ...this.#pending } : row
+      if (this.rows.get(key) === value) return
       this.rows.set(key, value)
       this.#staged.push({ type: 'update', key, value })
     } else if (this.rows.delete(key)) this.#staged.push({ type: 'delete', key })

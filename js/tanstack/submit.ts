@@ -197,7 +197,7 @@ export class Submitter {
     const place = this.#inbox?.isActive ? engine.reserve() : undefined
     const gone = this.#ask(transaction, drafts, action ? 1 : mutations.length, withFiles, place)
     for (const [attachment, key, row, changes] of shown) {
-      if (!engine.running) attachment.written.add(key)
+      attachment.early?.written.add(key)
       attachment.screen.stage(key, row, true, changes)
       this.#screens.add(attachment.screen)
     }
@@ -209,10 +209,10 @@ export class Submitter {
   }
 
   #storeEarly(mutations: PendingMutation[], drafts: Message, place: Message, isAction: boolean, shown: Shown[]): void {
-    const rows = shown.map(([attachment, key]) => attachment.screen.rows.get(key))
+    const rows = shown.map(([{ early, screen }, key]) => ({ early, key, row: screen.rows.get(key) }))
     const stored = (): void => {
-      this.#states.noteInInbox(mutations)
-      for (const [at, [{ written, saved }, key]] of shown.entries()) if (written.has(key)) saved.set(key, rows[at])
+      for (const { collection, key } of mutations) this.#states.noteEarly(collection.id, key, 'saved')
+      for (const { early, key, row } of rows) early?.saved.set(key, row)
     }
     const seen = isAction ? [undefined] : mutations.map(seenOf)
     this.#inbox?.write({ ticket: this.#engine.lastTicket, place, drafts, seen, stored })

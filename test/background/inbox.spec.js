@@ -1,5 +1,5 @@
 import { inPage } from '../e2e/faults/support.js'
-import { compact, logText, untilStored } from '../e2e/harness/log.js'
+import { compact, logText, untilPreviewed, untilStored } from '../e2e/harness/log.js'
 import { eggs, milk, pending, rice } from '../e2e/harness/rows.js'
 import { cutOff, eventually, expect, sent, test } from './support.js'
 
@@ -265,8 +265,9 @@ test.describe('users', () => {
     server.put('todos', { id: 'z', title: 'Secret' })
     const running = await open(cutOff)
     await running.insert(milk)
+    await untilPreviewed(running)
     const early = await openEarly()
-    await early.shows([{ id: 'z', title: 'Secret' }])
+    await early.shows([pending(milk), { id: 'z', title: 'Secret' }])
     await early.insert(eggs)
     server.remove('todos', 'z')
     const dropped = await early.evaluate(async (row) => {

@@ -80,6 +80,14 @@ func (s *Screen) shownRow(c *collection, key string, unsaved map[model.RowID][]m
 	return source.ShownRow{Key: key, Row: row.flatten(s.Values), Pending: row.pending}
 }
 
+// WithStoredWrites returns a confirmed row as a source with a query would show it in a tab that has just opened.
+func (s *Screen) WithStoredWrites(id model.RowID, confirmed wire.Value, query string) source.ShownRow {
+	row := stack{query: query}
+	row.reset(confirmed)
+	s.Ledger.ShownWrites(id, 0, row.push)
+	return source.ShownRow{Key: id.Key, Row: row.flatten(s.Values), Pending: row.pending}
+}
+
 func (s *Screen) unsavedWrites() map[model.RowID][]model.Write {
 	writes := map[model.RowID][]model.Write{}
 	s.Waiters.EachUnsaved(func(e *ledger.Entry) {

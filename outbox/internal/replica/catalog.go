@@ -30,9 +30,12 @@ func (id *ID) code(c *wire.Codec) {
 }
 
 type partName struct {
-	name    string
-	size    int
-	archive bool
+	name       string
+	size       int
+	sourceRows int // see [part.sourceRows]
+	archive    bool
+	// amends says that it may replace rows of the Parts before it.
+	amends bool
 }
 
 func codePartNames(c *wire.Codec, parts *[]partName) {
@@ -40,7 +43,8 @@ func codePartNames(c *wire.Codec, parts *[]partName) {
 		p := &(*parts)[i]
 		c.String(&p.name)
 		c.Int(&p.size)
-		c.Flags(&p.archive)
+		c.Int(&p.sourceRows)
+		c.Flags(&p.archive, &p.amends)
 	}
 }
 

@@ -173,7 +173,11 @@ func (c *Copy) add(p *part, name partName) {
 	}
 	for _, row := range rows {
 		c.keepWanted(row.Key)
-		c.stored.Put(row)
+		if name.amends {
+			c.stored.Put(row)
+		} else {
+			c.stored.add(row)
+		}
 	}
 	c.parts, c.storedAsOf = append(c.parts, name), max(c.storedAsOf, p.asOf)
 }

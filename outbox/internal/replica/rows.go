@@ -2,6 +2,7 @@ package replica
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
@@ -43,14 +44,27 @@ func (r *Row) Cursor() (name string, isCursor bool) { return strings.CutPrefix(r
 
 // Rows is a set of Rows that is walked in the same order each time. The zero value is ready to use.
 type Rows struct {
-	List   []*Row
-	index  map[string]int
-	weight int
+	List []*Row
+	// index has the first indexed of List. It catches up only when a key is looked for, which many copies never need.
+	index   map[string]int
+	indexed int
+	weight  int
+}
+
+func (s *Rows) find(key string) (at int, known bool) {
+	if s.index == nil && len(s.List) > 0 {
+		s.index = make(map[string]int, len(s.List))
+	}
+	for ; s.indexed < len(s.List); s.indexed++ {
+		s.index[s.List[s.indexed].Key] = s.indexed
+	}
+	at, known = s.index[key]
+	return at, known
 }
 
 // Get returns nil for an unknown key.
 func (s *Rows) Get(key string) *Row {
-	if at, known := s.index[key]; known {
+	if at, known := s.find(key); known {
 		return s.List[at]
 	}
 	return nil
@@ -64,19 +78,23 @@ func (s *Rows) getOrGone(key string) *Row {
 	return Gone(key)
 }
 
+// Put replaces any Row with the same key.
 func (s *Rows) Put(row *Row) {
-	s.weight += row.weight()
-	at, known := s.index[row.Key]
-	if known {
-		s.weight -= s.List[at].weight()
-		s.List[at] = row
+	at, known := s.find(row.Key)
+	if !known {
+		s.add(row)
 		return
 	}
-	if s.index == nil {
-		s.index = map[string]int{}
+	s.weight += row.weight() - s.List[at].weight()
+	s.List[at] = row
+}
+
+// add is Put for Rows whose keys are known to be new.
+func (s *Rows) add(rows ...*Row) {
+	for _, row := range rows {
+		s.weight += row.weight()
 	}
-	s.index[row.Key] = len(s.List)
-	s.List = append(s.List, row)
+	s.List = append(s.List, rows...)
 }
 
 // withDeliveries returns the rows that some deliveries change in the copy of a query.
@@ -109,8 +127,28 @@ func (s *Rows) withDeliveries(deliveries []*delivered.Delivery, query string, va
 // A part replaces some rows of a copy, or lays deliveries over them.
 type part struct {
 	asOf       uint64 // with this part, the copy has each delivery up to here
-	rows       []*Row
+	rows       []*Row // the cursors are last
 	deliveries []*delivered.Delivery
+}
+
+func isCursor(row *Row) bool { return strings.HasPrefix(row.Key, cursorPrefix) }
+
+func newPart(asOf uint64, rows []*Row) part {
+	if slices.ContainsFunc(rows, isCursor) {
+		cursors := slices.DeleteFunc(slices.Clone(rows), func(row *Row) bool { return !isCursor(row) })
+		rows = append(slices.DeleteFunc(slices.Clone(rows), isCursor), cursors...)
+	}
+	return part{asOf: asOf, rows: rows}
+}
+
+// sourceRows is how many of the part's values, from the first on, are rows of the source.
+func (p *part) sourceRows() (count int) {
+	for _, row := range p.rows {
+		if row.Row != nil && !isCursor(row) {
+			count++
+		}
+	}
+	return count
 }
 
 // size is what the part costs to read, in values.
@@ -133,7 +171,9 @@ func (p *part) code(c *wire.Codec) {
 			p.rows[i] = &read[i]
 		}
 		p.rows[i].Code(c)
-		delivered.Code(c, (*[]*delivered.Delivery)(&p.rows[i].Delivered))
+	}
+	for _, row := range p.rows {
+		delivered.Code(c, (*[]*delivered.Delivery)(&row.Delivered))
 	}
 	delivered.Code(c, &p.deliveries)
 }

@@ -94,20 +94,30 @@ func (r *Replica) takeOffers() {
 }
 
 func (c *Copy) take(o offer) {
+	c.offered, c.due, c.asOf = true, true, o.asOf
 	if o.whole {
-		c.pending = Rows{}
+		c.takeWhole(o.rows)
+		return
 	}
 	for _, row := range o.rows {
 		c.pending.Put(row)
 	}
-	if o.whole {
-		for _, row := range c.stored.List {
-			if !row.IsEmpty() && c.pending.Get(row.Key) == nil {
-				c.pending.Put(Gone(row.Key))
-			}
+}
+
+// takeWhole passes over the rows that are as they were loaded, which after a start is most of them.
+func (c *Copy) takeWhole(rows []*Row) {
+	isStoredAt := func(at int) bool { return at < min(len(rows), len(c.stored.List)) && rows[at] == c.stored.List[at] }
+	c.pending = Rows{}
+	for at, row := range rows {
+		if !isStoredAt(at) {
+			c.pending.add(row)
 		}
 	}
-	c.offered, c.due, c.asOf = true, true, o.asOf
+	for at, row := range c.stored.List {
+		if !isStoredAt(at) && !row.IsEmpty() && c.pending.Get(row.Key) == nil {
+			c.pending.add(Gone(row.Key))
+		}
+	}
 }
 
 // Take returns the next commit, if there is one. Call it only while NextRead has nothing.
@@ -124,8 +134,8 @@ func (r *Replica) Take() (ops []wire.Operation, parts []wire.Part) {
 			continue
 		}
 		for first := 0; first == 0 || first < len(rows); first += wire.PageSize {
-			p := part{asOf: op.asOf, rows: rows[first:min(len(rows), first+wire.PageSize)]}
-			op.parts = append(op.parts, partName{name: r.newName(), size: p.size()})
+			p := newPart(op.asOf, rows[first:min(len(rows), first+wire.PageSize)])
+			op.parts = append(op.parts, partName{name: r.newName(), size: p.size(), sourceRows: p.sourceRows(), amends: op.after != ""})
 			parts = append(parts, wire.PackPart(op.parts[len(op.parts)-1].name, p.code))
 		}
 		ops = append(ops, op)
@@ -192,7 +202,7 @@ func (c *Copy) dropUnchanged() {
 		case stored != nil && slices.EqualFunc(stored.Delivered, row.Delivered, isSameDelivery):
 			alike, ours, theirs = append(alike, row), append(ours, row.Row), append(theirs, stored.Row)
 		default:
-			changed.Put(row)
+			changed.add(row)
 		}
 	}
 	if alike != nil {
@@ -200,7 +210,7 @@ func (c *Copy) dropUnchanged() {
 			if same {
 				c.stored.Put(alike[i]) // so that the two are not compared again
 			} else {
-				changed.Put(alike[i])
+				changed.add(alike[i])
 			}
 		}
 	}
@@ -213,7 +223,8 @@ func isSameDelivery(a, b *delivered.Delivery) bool { return a.Seq == b.Seq }
 func (c *Copy) saved(l *listing) {
 	if len(c.parts) == 0 || c.parts[0] != l.parts[0] {
 		wanted := c.wanted()
-		c.stored, c.pending = Rows{}, Rows{List: wanted}
+		c.stored, c.pending = Rows{}, Rows{}
+		c.stored.add(wanted...)
 	}
 	for _, row := range c.pending.List {
 		c.stored.Put(row)

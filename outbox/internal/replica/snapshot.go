@@ -64,7 +64,7 @@ func (r *Replica) PrepareSnapshot() (ops []wire.Operation, parts []wire.Part) {
 				size++
 			}
 			p := part{asOf: lacking[size-1].Seq, deliveries: lacking[:size]}
-			op.parts = append(op.parts, partName{name: r.newName(), size: size, archive: true})
+			op.parts = append(op.parts, partName{name: r.newName(), size: size, archive: true, amends: true})
 			parts = append(parts, wire.PackPart(op.parts[len(op.parts)-1].name, p.code))
 			lacking = lacking[size:]
 		}

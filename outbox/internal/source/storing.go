@@ -22,6 +22,14 @@ type storage struct {
 	mustSave       bool
 }
 
+// Outline describes the stored copy of a source that gives all its rows. See [replica.Copy.Outline].
+func (v *View) Outline(limit int) *replica.Outline {
+	if v.copy == nil || !v.IsLoaded() {
+		return nil
+	}
+	return v.copy.Outline(limit)
+}
+
 // reload stops the source and has its stored copy read again.
 func (v *View) reload() {
 	v.Stop()

@@ -13,7 +13,9 @@ async function readRange(user, range) {
   const records = await result(database.transaction('log').objectStore('log').getAll(range))
   database.close()
   const withBigInts = (_, value) => (typeof value === 'bigint' ? `${value}` : value)
-  return records.map(({ at, values }) => ({ at, text: JSON.stringify(values, withBigInts) }))
+  return records
+    .filter(({ values }) => values)
+    .map(({ at, values }) => ({ at, text: JSON.stringify(values, withBigInts) }))
 }
 
 /** The log's records, as { at, text }, where text is the record's values as JSON. */
@@ -26,9 +28,9 @@ export function parts(user) {
   return readRange(user, IDBKeyRange.bound('', [], false, true))
 }
 
-/** The records and then the Parts, as they were at one moment. */
+/** The records, the Parts and the previews, as they were at one moment. */
 export function stored(user) {
-  return readRange(user, IDBKeyRange.upperBound([], true))
+  return readRange(user)
 }
 
 /** The sizes of the stored files, the smallest first. */

@@ -58,8 +58,12 @@ const result = (record) =>
   (all(id, uint, failure, row)(record)[1] ? since2(flags, time, list(uint)) : since2(string))(record)
 const deliveries = list(json, uint, uint, uint, value, string, string, string, flags)
 const copy = all(json, string, string)
-const partNames = list(string, uint, flags)
-const part = all(uint, list(string, value, string, flags, deliveries), deliveries)
+const partNames = list(string, uint, uint, flags)
+function part(record) {
+  uint(record)
+  for (const _ of list(string, value, string, flags)(record)) deliveries(record)
+  deliveries(record)
+}
 
 const transfer = all(id, json, string, list(value))
 
