@@ -87,7 +87,8 @@ func New(config Config, env Env) *Tab {
 	t.replica = &replica.Replica{Ledger: t.ledger, Values: env.Values, Deliveries: deliveries, Version: config.Version, TabID: t.id}
 	t.sources = &source.Sources{
 		Ledger: t.ledger, Replica: t.replica, Deliveries: deliveries,
-		Values: env.Values, Fields: env.Fields, Timers: t.timers, Changed: t.screen.ConfirmedChanged, IsUnsaved: t.screen.IsUnsaved, Hidden: config.Hidden,
+		Values: env.Values, Fields: env.Fields, Timers: t.timers, Hidden: config.Hidden,
+		Changed: t.screen.ConfirmedChanged, Expect: t.screen.Expect, IsUnsaved: t.screen.IsUnsaved,
 	}
 	t.dispatcher = &dispatch.Dispatcher{
 		Env: dispatch.Env{

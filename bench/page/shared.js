@@ -90,6 +90,7 @@ export function workloads(open) {
       const app = await open({ rows })
       await saveAll(edit(app, writes, rows))
       await sleep(1000 + rows / 25)
+      await app.close()
     },
     reopen: ({ writes }) => timed(() => open({ rows: writes, waitUntilEdited: `row-${writes - 1}` })),
     coldStart: ({ rows, writes }) =>

@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 
 	"github.com/wasm-outbox/wasm-outbox/fold"
@@ -108,8 +109,16 @@ func (w *writer) strings(name string, texts []string) {
 	w.list(name, len(texts), func(i int) { w.string("", texts[i]) })
 }
 
-// rows writes three items for each row, as there can be very many.
+// rowOverhead is about what a row takes beside its key.
+const rowOverhead = len(`"\\",100000,false,`)
+
+// rows writes three items for each row, as there can be very many. The wasm's memory never shrinks, so it makes room once.
 func (w *writer) rows(name string, rows []outbox.ShownRow) {
+	size := 0
+	for i := range rows {
+		size += len(rows[i].Key) + rowOverhead
+	}
+	w.text, w.values = slices.Grow(w.text, size), slices.Grow(w.values, len(rows))
 	w.list(name, len(rows), func(i int) {
 		w.string("", rows[i].Key)
 		w.value("", rows[i].Row)

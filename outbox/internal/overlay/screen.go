@@ -89,6 +89,16 @@ func (s *Screen) ConfirmedChanged(view *source.View, key string) {
 	}
 }
 
+// Expect makes room for so many calls of ConfirmedChanged.
+func (s *Screen) Expect(view *source.View, rows int) {
+	for _, c := range s.collections {
+		if c.view == view && c.filled {
+			model.Reserve(&c.isDirty, rows)
+			c.changed = slices.Grow(c.changed, rows)
+		}
+	}
+}
+
 func (c *collection) redraw(key string) {
 	if len(c.tips) > 0 {
 		delete(c.tips, key)
@@ -140,7 +150,7 @@ func (s *Screen) Publish(t *Turn) (updates []source.Update) {
 // takeKeys returns the keys to publish now.
 func (s *Screen) takeKeys(c *collection, t *Turn) []string {
 	keys := c.changed
-	if keys != nil {
+	if cap(keys) > 0 {
 		c.changed, c.isDirty = nil, map[string]bool{}
 	}
 	if !c.filled {

@@ -35,7 +35,7 @@ func newPage() *page {
 	deliveries := &delivered.Tables{}
 	sources := &source.Sources{
 		Ledger: l, Replica: &replica.Replica{Ledger: l, Deliveries: deliveries}, Deliveries: deliveries,
-		Values: s.Values, Fields: fake.Values{}, Timers: &timer.Timers{Clock: &fake.Clock{}}, Changed: s.ConfirmedChanged,
+		Values: s.Values, Fields: fake.Values{}, Timers: &timer.Timers{Clock: &fake.Clock{}}, Changed: s.ConfirmedChanged, Expect: s.Expect,
 	}
 	s.Waiters = waiters.New(l, func() wire.ID {
 		n++

@@ -161,6 +161,9 @@ func (p *part) size() int {
 }
 
 func (p *part) code(c *wire.Codec) {
+	if !c.Reading {
+		c.Expect(len(p.rows) / 2) // a row takes at most half of what an Entry does
+	}
 	c.Uint(&p.asOf)
 	var read []Row
 	for i := range wire.Sized(c, &p.rows) {

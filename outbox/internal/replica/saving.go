@@ -107,7 +107,7 @@ func (c *Copy) take(o offer) {
 // takeWhole passes over the rows that are as they were loaded, which after a start is most of them.
 func (c *Copy) takeWhole(rows []*Row) {
 	isStoredAt := func(at int) bool { return at < min(len(rows), len(c.stored.List)) && rows[at] == c.stored.List[at] }
-	c.pending = Rows{}
+	c.pending = Rows{List: make([]*Row, 0, max(len(rows)-len(c.stored.List), 0))}
 	for at, row := range rows {
 		if !isStoredAt(at) {
 			c.pending.add(row)
@@ -193,6 +193,10 @@ func (c *Copy) wanted() []*Row {
 
 // dropUnchanged leaves in pending only what differs from the store.
 func (c *Copy) dropUnchanged() {
+	if len(c.stored.List) == 0 {
+		c.pending = Rows{List: slices.DeleteFunc(c.pending.List, (*Row).IsEmpty)}
+		return
+	}
 	var changed Rows
 	var alike []*Row
 	var ours, theirs []wire.Value

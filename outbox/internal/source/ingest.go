@@ -38,7 +38,7 @@ func (v *View) Ingest(report Report) {
 
 // eachNews visits the changes that differ from the bottom layer, made whole.
 func (v *View) eachNews(changes []model.StoredRow, visit func(*row, model.StoredRow)) {
-	model.Reserve(&v.rows, len(changes))
+	v.makeRoom(len(changes))
 	var rivals []model.StoredRow
 	var ours, theirs []wire.Value
 	for _, change := range changes {

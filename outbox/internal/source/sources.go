@@ -21,6 +21,8 @@ type Sources struct {
 	Timers     *timer.Timers
 	// Changed is told of each confirmed row that may now differ.
 	Changed func(v *View, key string)
+	// Expect is told how many are about to.
+	Expect func(v *View, rows int)
 	// IsUnsaved tells whether a write to a row is yet to be stored.
 	IsUnsaved func(model.RowID) bool
 	// Hidden says that nobody sees the tab, so that refetches can wait.

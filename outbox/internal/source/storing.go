@@ -71,7 +71,7 @@ func (v *View) loadAll() bool {
 		return true
 	}
 	v.clearRows()
-	model.Reserve(&v.rows, len(rows))
+	v.makeRoom(len(rows))
 	for _, stored := range rows {
 		if _, isCursor := stored.Cursor(); isCursor {
 			v.cursors.Put(stored)

@@ -139,6 +139,15 @@ func (v *View) TakeNews(onScreen bool) (news Update) {
 	return news
 }
 
+// makeRoom comes before a View's first rows. Lists that grew by steps would leave the wasm several times their size for good.
+func (v *View) makeRoom(rows int) {
+	if len(v.order) == 0 {
+		model.Reserve(&v.rows, rows)
+		v.order, v.added.rows = slices.Grow(v.order, rows), slices.Grow(v.added.rows, rows)
+		v.Expect(v, rows)
+	}
+}
+
 // rowOf returns a key's row, which is empty if it is new.
 func (v *View) rowOf(key string) *row {
 	if r := v.rows[key]; r != nil {
