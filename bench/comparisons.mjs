@@ -1,6 +1,6 @@
 // Each comparison measures `ours` and its rivals in turn, in milliseconds unless it names a unit.
 // A floor is no rival: it shows what TanStack DB and IndexedDB cost on their own.
-import { sleep } from './page/shared.js'
+import { median, sleep } from './page/shared.js'
 
 const OFFLINE = 'offline-transactions'
 
@@ -24,7 +24,16 @@ export function comparisons(rig, sqlite) {
   }
   const coldStart = (options) =>
     each(['rxdb'], (library) => afterRestart(library, ['fill', options], ['coldStart', options]))
-  const subsetAmong = (size) => afterRestart('ours', ['storeSubsets', { size }], ['openSubset'])
+  const subsetAmong = (size) => async () => {
+    await prepared('ours', ['storeSubsets', { size }])
+    const times = []
+    while (times.length < 7) {
+      const tab = await rig.tab('ours', { job: ['openSubset'] })
+      times.push(await tab.result())
+      await tab.page.close()
+    }
+    return median(times)
+  }
 
   const besideUnwrapped = (measure) => ({
     ours: () => measure({}),
@@ -32,7 +41,8 @@ export function comparisons(rig, sqlite) {
   })
   async function memoryWithRows(options) {
     const tab = await rig.tab('ours')
-    await tab.run('firstVisit', { size: 100_000, linger: options.unwrapped ? 0 : 4000, ...options })
+    await tab.run('firstVisit', { size: 100_000, ...options })
+    await tab.run('comeToRest')
     return tab.megabytes()
   }
   async function slowedVisit(options) {
@@ -71,10 +81,11 @@ export function comparisons(rig, sqlite) {
   }
 
   const onSqlite = (name) => async () =>
-    run('ours', name, { writes: 1000, store: 'sqlite' }, await sqlite.tabOptions())()
+    run('ours', name, { writes: 1000, store: 'sqlite', ready: true }, await sqlite.tabOptions())()
   const overHttp = (scheme) => run('ours', 'deliver', { writes: 500, rows: 500, url: '/rows' }, { scheme })
   const longestTask = (title, name, options, prepare) => ({
     name: `Longest task, ${title}`,
+    runs: 1,
     async ours() {
       const tabOptions = options?.store === 'sqlite' ? await sqlite.relayedTabOptions() : {}
       if (prepare) await prepared('ours', prepare, tabOptions)
@@ -90,6 +101,10 @@ export function comparisons(rig, sqlite) {
     {
       name: '5,000 offline writes, until saved',
       ...same([OFFLINE, 'rxdb', 'floor'], 'save', { writes: 5000 }),
+    },
+    {
+      name: '1,000 offline writes, until saved, once the wasm is up',
+      ...same(['rxdb'], 'save', { writes: 1000, ready: true }),
     },
     {
       name: '500 rows delivered, a request each',
@@ -123,7 +138,7 @@ export function comparisons(rig, sqlite) {
     { name: 'Cold start with 50,000 stored rows', ...coldStart({ rows: 50_000 }) },
     {
       name: 'One 200-row subset, with 60,000 rows stored',
-      runs: 3,
+      runs: 1,
       ours: subsetAmong(60_000),
       'with 200 stored': subsetAmong(200),
     },
@@ -156,7 +171,7 @@ export function comparisons(rig, sqlite) {
     {
       name: '1,000 writes saved on SQLite',
       ours: onSqlite('save'),
-      IndexedDB: run('ours', 'save', { writes: 1000 }),
+      IndexedDB: run('ours', 'save', { writes: 1000, ready: true }),
     },
     {
       name: '1,000 writes saved on SQLite, grouped',
@@ -165,14 +180,13 @@ export function comparisons(rig, sqlite) {
     },
     { name: '500 rows delivered over HTTP/2', ours: overHttp('https'), 'HTTP/1.1': overHttp('http') },
     longestTask('draining 10,000 updates', 'drainTask'),
-    longestTask('draining 10,000 updates in batches', 'drainTask', { batch: 100 }),
     longestTask('draining 10,000 edits of one row', 'drainTask', { rows: 1 }),
     longestTask('draining 10,000 deletes', 'deletes', { until: 'watched' }),
     longestTask('draining 10,000 actions', 'actions', { until: 'watched' }),
     longestTask('draining 10,000 inserts with temp ids', 'import', { until: 'watched' }),
     longestTask('draining 10,000 inserts in batches, answered at once', 'batches', { until: 'watched' }),
     longestTask('draining 10,000 updates on SQLite', 'drainTask', { store: 'sqlite' }),
-    longestTask('starting with 10,000 updates', 'startTask', {}, ['save', { writes: 10_000 }]),
+    longestTask('starting with 10,000 updates', 'startTask', {}, ['save', { writes: 10_000, ready: true }]),
     longestTask('starting with 10,000 saved one by one', 'startTask', {}, ['saveOneByOne', { writes: 10_000 }]),
     longestTask('starting with 10,000 from one transaction', 'startTask', { id: 'items' }, [
       'import',

@@ -13,14 +13,14 @@ export function files(rig, figure) {
 
   async function slowLink() {
     const tab = await open()
-    await tab.run('takePhotos', { count: 12, size: 2 * MB })
+    await tab.run('takePhotos', { count: 2, size: 2 * MB })
     const session = await tab.page.context().newCDPSession(tab.page)
     await session.send('Network.enable')
     const link = { offline: false, latency: 100, downloadThroughput: -1, uploadThroughput: UPLINK }
     await session.send('Network.emulateNetworkConditions', link)
     rig.uploads.length = 0
     const { all, small } = await tab.run('sendPhotos')
-    const ratio = all / 1000 / ((12 * 2 * MB) / UPLINK)
+    const ratio = all / 1000 / ((2 * 2 * MB) / UPLINK)
     return `${figure(ratio)}x the link's own time, in ${rig.uploads.length} requests; a small write meanwhile takes ${figure(small)} ms`
   }
 
@@ -51,7 +51,7 @@ export function files(rig, figure) {
   }
 
   return [
-    { name: 'Twelve 2 MB photos at 400 kbit/s', measure: slowLink },
+    { name: 'Two 2 MB photos at 400 kbit/s', measure: slowLink },
     ...['Blob', 'ArrayBuffer'].flatMap((kind) => [
       { name: `200 photos of 3 MB as ${kind}s, waiting in three tabs`, measure: () => memory(kind) },
       { name: `200 photos of 3 MB as ${kind}s, saved, compacted and drained`, measure: () => roundTrip(kind) },

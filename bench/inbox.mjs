@@ -1,6 +1,6 @@
 import { median } from './page/shared.js'
 
-const VISITS = 15
+const VISITS = 9
 
 /** The time until a first visit's first write is saved, while the wasm does not come. */
 export function inbox(rig, figure) {

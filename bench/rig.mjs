@@ -5,18 +5,25 @@ import { createServer } from 'node:http'
 import { createSecureServer } from 'node:http2'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { chromium } from '@playwright/test'
 import { build } from 'esbuild'
 import { HANDLER_MS } from './page/shared.js'
 
 const root = join(import.meta.dirname, '..')
 
+const PEERS = ['offline-transactions', 'rxdb']
+const OWN_PACKAGES = {
+  '@tanstack/db': '@tanstack/db',
+  'wasm-outbox': './dist/index.js',
+  'wasm-outbox/react': './dist/react.js',
+  'wasm-outbox/sqlite': './dist/sqlite.js',
+  'wasm-outbox/worker': './dist/worker.js',
+}
+
 async function bundle(library) {
   // offline-transactions runs on the TanStack DB that it depends on, which is installed here.
-  const alias =
-    library === 'ours' || library === 'floor'
-      ? { '@tanstack/db': '@tanstack/db', 'wasm-outbox': './dist/index.js', 'wasm-outbox/sqlite': './dist/sqlite.js' }
-      : {}
+  const alias = PEERS.includes(library) ? {} : OWN_PACKAGES
   const { outputFiles } = await build({
     absWorkingDir: root,
     entryPoints: [`bench/page/${library}.js`],
@@ -41,10 +48,17 @@ const page = (library) => `<!doctype html><script>
   globalThis.result = name && work[name](options)
 </script>`
 
+const LONGEST_MS = 200_000
+
+async function tooLong() {
+  await sleep(LONGEST_MS, undefined, { ref: false })
+  throw new Error('A measurement has not ended.')
+}
+
 export async function startRig() {
   const scratch = mkdtempSync(join(tmpdir(), 'outbox-bench-'))
   const files = new Map([['/outbox.wasm', ['application/wasm', readFileSync(join(root, 'dist/outbox.wasm'))]]])
-  for (const library of ['ours', 'floor', 'offline-transactions', 'rxdb']) {
+  for (const library of ['ours', 'floor', 'hooks', 'worker', ...PEERS]) {
     files.set(`/${library}.js`, ['text/javascript', await bundle(library)])
     files.set(`/${library}`, ['text/html', page(library)])
   }
@@ -82,6 +96,21 @@ export async function startRig() {
       page,
       result: () => page.evaluate(() => globalThis.result),
       run: (name, options = {}) => page.evaluate(([name, options]) => globalThis.work[name](options), [name, options]),
+      /** Installs the service worker, and resolves with the time that it takes over one sync event. */
+      async timeSync() {
+        const session = await context.newCDPSession(page)
+        const registered = new Promise((resolve) => {
+          session.on('ServiceWorker.workerRegistrationUpdated', ({ registrations }) => {
+            const live = registrations.find(({ isDeleted }) => !isDeleted)
+            if (live) resolve(live.registrationId)
+          })
+        })
+        await session.send('ServiceWorker.enable')
+        await this.run('installWorker')
+        const event = { origin: origin(scheme), tag: 'wasm-outbox:bench', lastChance: false }
+        await session.send('ServiceWorker.dispatchSyncEvent', { ...event, registrationId: await registered })
+        return this.result()
+      },
       async slowDown(rate) {
         await (await context.newCDPSession(page)).send('Emulation.setCPUThrottlingRate', { rate })
       },
@@ -123,13 +152,13 @@ export async function startRig() {
     /** Runs one measurement, and then clears its tabs and storage away. */
     async isolated(measure) {
       try {
-        return await measure()
+        return await Promise.race([measure(), tooLong()])
       } finally {
         for (const page of context.pages()) if (page !== blank) await page.close()
         for (const scheme in servers) {
           await devtools.send('Storage.clearDataForOrigin', {
             origin: origin(scheme),
-            storageTypes: 'indexeddb,local_storage',
+            storageTypes: 'indexeddb,local_storage,service_workers',
           })
         }
       }

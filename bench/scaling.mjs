@@ -1,4 +1,4 @@
-// Each feature at two sizes. Ten times the work may cost twelve times the time and memory.
+// Each feature at two sizes, to see that ten times the work costs about ten times as much.
 
 export function scaling(rig, sqlite) {
   const measured = async (tab, time) => ({ time: await time, memory: await tab.megabytes() })
@@ -13,6 +13,22 @@ export function scaling(rig, sqlite) {
     await first.page.close()
     const tab = await rig.tab('ours', { job: ['coldStart', { rows }] })
     return measured(tab, tab.result())
+  }
+
+  async function inWorker(size) {
+    const tab = await rig.tab('ours')
+    await tab.run('leaveUnsent', { size })
+    return { time: await tab.timeSync() }
+  }
+
+  async function hooks(size) {
+    const tab = await rig.tab('hooks')
+    return measured(tab, tab.run('hooks', { size }))
+  }
+
+  async function conflicts(size) {
+    const tab = await rig.tab('ours')
+    return measured(tab, tab.run('conflicts', { size, merge: true }))
   }
 
   const withTabs = (count) => async (size) => {
@@ -32,10 +48,15 @@ export function scaling(rig, sqlite) {
     ['Rows with a 10 KB Blob', 100, run('blobs')],
     ['Actions, in 100 Lanes', 1000, run('actions')],
     ['A chain in which each row is the next one’s parent', 200, run('chain')],
-    ['A parent-and-child import with temp ids', 1000, run('import')],
+    ['Inserts with temp ids, in order', 200, run('tempIds')],
+    ['A parent-and-child import with temp ids', 300, run('import')],
+    ['Conflicts, merged and delivered', 300, conflicts],
+    ['Inserts saved with no wasm, which then comes and delivers them', 1000, run('inbox')],
+    ['Inserts delivered by a service worker', 1000, inWorker],
+    ['React badges, from mounting until all say synced', 500, hooks],
+    ['Subsets of 200 rows, loaded and stored one after another', 4000, run('storeSubsets')],
     ['Inserts, memory store', 1000, run('memoryInserts')],
     ['Inserts, SQLite store', 1000, run('sqliteInserts', sqlite.tabOptions)],
-    ['Updates in batches from a follower, 5 tabs', 300, withTabs(5)],
     ['Updates in batches from a follower, 20 tabs', 300, withTabs(20)],
     ['A refetch in which 1% of the rows changed', 5000, run('refetch')],
     ['Listing `entries`', 2000, run('entries')],

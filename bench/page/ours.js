@@ -20,7 +20,7 @@ function start({ online = false, store, ...options } = {}) {
   return { outbox, connect: connectivity.connect }
 }
 
-async function open({ rows, stored, waitUntilEdited, batch, url, online, store }) {
+async function open({ rows, stored, waitUntilEdited, batch, url, online, store, ready }) {
   const { outbox, connect } = start({ online, store })
   const requests = []
   const onUpdate = async ({ key, changes, request }) => {
@@ -31,7 +31,7 @@ async function open({ rows, stored, waitUntilEdited, batch, url, online, store }
   const todos = createCollection(outbox.collectionOptions(source('todos', rows && range(rows, row)), handlers))
   const isEdited = () => !waitUntilEdited || todos.get(waitUntilEdited)?.edits > 0
   if (stored || waitUntilEdited) return untilShown(todos, () => todos.size === (stored ?? rows) && isEdited())
-  await todos.preload()
+  await Promise.all([todos.preload(), ready && outbox.ready])
   return {
     outbox,
     requests,

@@ -4,7 +4,7 @@ import { QueryClient } from '@tanstack/query-core'
 import { queryCollectionOptions } from '@tanstack/query-db-collection'
 import { range, row, sleep, timed } from './shared.js'
 
-export const SUBSET_ROWS = 200
+const SUBSET_ROWS = 200
 
 const never = () => new Promise(() => {})
 
@@ -44,30 +44,36 @@ export function readingWorkloads(start) {
   return {
     async firstVisit(options) {
       const lists = listsOf(options)
-      const time = await timed(() => visit(lists, options))
-      await sleep(options.linger ?? 0)
-      return time
+      return timed(() => visit(lists, options))
+    },
+    /** Waits until the rows are in the wasm and the store too. */
+    async comeToRest() {
+      await globalThis.reading.outbox?.ready
+      await sleep(3000)
     },
     async visitTask(options) {
       const lists = listsOf(options)
       await sleep(0)
       performance.mark('watched')
       await visit(lists, options)
-      await sleep(4000)
+      await this.comeToRest()
     },
     async storeSubsets({ size }) {
       const { outbox, collection } = app({})
+      await outbox.ready
       const list = ({ meta }) => {
         const group = meta.loadSubsetOptions.where.args[1].value
         return range(SUBSET_ROWS, (at) => ({ ...row(group * SUBSET_ROWS + at), group }))
       }
       const items = collection('items', list, { syncMode: 'on-demand' })
-      for (let group = size / SUBSET_ROWS - 1; group >= 0; group--) {
-        const subset = groupOf(items, group)
-        await subset.preload()
-        await subset.cleanup()
-      }
-      await outbox.close()
+      return timed(async () => {
+        for (let group = size / SUBSET_ROWS - 1; group >= 0; group--) {
+          const subset = groupOf(items, group)
+          await subset.preload()
+          await subset.cleanup()
+        }
+        await outbox.close()
+      })
     },
     /** Opens one stored subset while the server does not answer. */
     async openSubset() {
@@ -84,7 +90,8 @@ export function readingWorkloads(start) {
         fetches++
         return range(100, row)
       }
-      await app({}).collection('list', list).preload()
+      const { outbox, collection } = app({})
+      await Promise.all([collection('list', list).preload(), outbox.ready])
       await sleep(200)
       fetches = 0
     },

@@ -64,7 +64,7 @@ export function workloads(open) {
       return timed(() => saveAll(edit(app, writes, writes)))
     },
     async deliver({ writes, rows, ...options }) {
-      const app = await open({ rows, ...options })
+      const app = await open({ rows, ready: true, ...options })
       const made = edit(app, writes, rows)
       await saveAll(made)
       await sleep(100)
@@ -74,7 +74,7 @@ export function workloads(open) {
       })
     },
     async one(options) {
-      const app = await open({ rows: 100, online: true, ...options })
+      const app = await open({ rows: 100, online: true, ready: true, ...options })
       const times = []
       for (let at = 1; at <= 60; at++) {
         times.push(await timed(() => app.delivered([app.edit(`row-${at}`, at)])))
@@ -83,11 +83,11 @@ export function workloads(open) {
       return median(times)
     },
     async idle(options) {
-      globalThis.app = await open(options)
+      globalThis.app = await open({ ready: true, ...options })
     },
     /** Leaves a store as an app would that has been open for a moment. */
     async fill({ rows, writes = 0 }) {
-      const app = await open({ rows })
+      const app = await open({ rows, ready: true })
       await saveAll(edit(app, writes, rows))
       await sleep(1000 + rows / 25)
       await app.close()

@@ -6,8 +6,7 @@ export function teamWorkloads(start) {
   async function app(rows, handlers) {
     const { outbox, connect } = start()
     const items = createCollection(outbox.collectionOptions(source('items', rows), handlers))
-    await items.preload()
-    await sleep(200)
+    await Promise.all([items.preload(), outbox.ready])
     return { outbox, connect, items }
   }
 

@@ -11,7 +11,7 @@ async function watched(work) {
   await sleep(0)
   performance.mark('watched')
   await work()
-  await sleep(5000)
+  await sleep(3000)
 }
 
 export function wideWorkloads(start, open) {
@@ -21,8 +21,7 @@ export function wideWorkloads(start, open) {
     const none = () => {}
     const all = handlers ?? { onInsert: none, onUpdate: none, onDelete: none }
     const items = createCollection(outbox.collectionOptions(source('items', rows), all))
-    await items.preload()
-    await sleep(200)
+    await Promise.all([items.preload(), outbox.ready])
     const saved = (transactions) => Promise.all(transactions.map(outbox.saved))
     /** Times making writes offline, and then delivering them. `until` stops once they are saved, or watches the drain. */
     const roundTrip = (write) =>
@@ -59,6 +58,35 @@ export function wideWorkloads(start, open) {
     blobs: inserting((at) => ({ ...row(at), file: new Blob([new Uint8Array(10_000)]) })),
     batches: inserting((at) => row(at), { handlers: { onBatch() {} } }),
     chain: inserting((at) => ({ ...row(at), parent: `row-${at - 1}` })),
+    async tempIds({ size }) {
+      const { outbox, items, roundTrip } = await app({ handlers: { onInsert: assignId } })
+      return roundTrip(() => range(size, (at) => items.insert({ ...row(at), id: outbox.tempId() })))
+    },
+    /** Saves writes with no wasm, and then lets that come and deliver them. */
+    async inbox({ size }) {
+      const wasm = Promise.withResolvers()
+      const { outbox } = start({ online: true, wasm: wasm.promise })
+      const items = createCollection(outbox.collectionOptions(source('items', []), { onInsert() {} }))
+      return timed(async () => {
+        const transactions = range(size, (at) => items.insert(row(at)))
+        await Promise.all(transactions.map(outbox.saved))
+        wasm.resolve('/outbox.wasm')
+        await settled(transactions)
+      })
+    },
+    async leaveUnsent({ size }) {
+      const { outbox, items, saved } = await app()
+      await saved([items.insert(range(size, row))])
+      await outbox.close()
+    },
+    async installWorker() {
+      globalThis.result = new Promise((resolve) => {
+        globalThis.shifts = new BroadcastChannel('shift')
+        globalThis.shifts.onmessage = ({ data }) => resolve(data)
+      })
+      await navigator.serviceWorker.register('/worker.js', { type: 'module' })
+      await navigator.serviceWorker.ready
+    },
     async deletes({ size, until }) {
       const { items, roundTrip } = await app({ rows: range(size, row), until })
       return roundTrip(() => range(size, (at) => items.delete(`row-${at}`)))
@@ -86,7 +114,7 @@ export function wideWorkloads(start, open) {
       const queryFn = async () => range(size, (at) => ({ ...row(at), edits: at % 100 ? 0 : fetches }))
       const options = { id: 'q', queryKey: ['q'], queryFn, queryClient: new QueryClient(), getKey: (item) => item.id }
       const items = createCollection(outbox.collectionOptions(queryCollectionOptions(options), {}))
-      await items.preload()
+      await Promise.all([items.preload(), outbox.ready])
       await sleep(500)
       fetches++
       return timed(() => items.utils.refetch())
@@ -112,7 +140,7 @@ export function wideWorkloads(start, open) {
       return median(times)
     },
     async drainTask({ size, rows = size, ...options }) {
-      const client = await open({ rows, ...options })
+      const client = await open({ rows, ready: true, ...options })
       const writes = range(size, (at) => client.edit(`row-${at % rows}`, at + 1))
       await Promise.all(writes.map((write) => write.saved))
       const delivered = client.delivered(writes)
@@ -167,7 +195,7 @@ export function wideWorkloads(start, open) {
     },
     /** What an app does without the Outbox: one IPC message and one transaction for each write. */
     async saveOneByOne({ writes, store }) {
-      const client = await open({ rows: writes, store })
+      const client = await open({ rows: writes, store, ready: true })
       return timed(async () => {
         for (let at = 0; at < writes; at++) await client.edit(`row-${at}`, 1).saved
       })
