@@ -24,7 +24,7 @@ wasm_exec.js: $(shell go env GOROOT)/lib/wasm/wasm_exec.js
 # Inlining would add about 100 KB to the download. Go's runtime is hot enough to keep it.
 INLINING := -gcflags=all=-l -gcflags=runtime= -gcflags=internal/runtime/...=
 
-dist/outbox.wasm: $(GO_SOURCES) wasm_exec.js scripts/shrink-data.mjs
+dist/outbox.wasm: $(GO_SOURCES) package.json wasm_exec.js scripts/shrink-data.mjs
 	rm -f $@
 	$(WASM) go build -trimpath $(INLINING) -ldflags='-s -w -X main.release=$(RELEASE)' -o $@ ./cmd/wasm
 	node scripts/shrink-data.mjs $@
