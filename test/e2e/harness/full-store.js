@@ -79,6 +79,53 @@ async function makeAnn(server, tab) {
   return key
 }
 
+/** Inserts stay in the air, and each edit meets a conflict. */
+async function startCy(options) {
+  const never = () => new Promise(() => {})
+  await app.start({ user: 'cy', collections: [], ...options })
+  const read = (id) => ({ id, title: 'Theirs' })
+  const onUpdate = () => Promise.reject(Object.assign(new Error('Changed'), { status: 412 }))
+  app.collection('notes', { source: 'manual', handlers: { onInsert: never, onUpdate, read, onConflict: 'merge' } })
+}
+
+/** What format 1 lacks: a guest's write, a sign-out, a conflict, a correction, a named key, an undo, a file and an inbox. */
+async function makeCy(tab) {
+  await tab.restart(startCy, { user: null })
+  await tab.insert({ id: 'adopted' }, 'notes')
+  await tab.evaluate(async () => {
+    await outbox.setUser('cy', { adopt: true })
+    await outbox.reset({ keepUnsent: true })
+    await outbox.setUser('cy')
+  })
+  await tab.restart(startCy)
+  await tab.evaluate(async () => {
+    const lastFailure = async () => (await app.entries()).findLast(({ status }) => status === 'failed')
+    await notes.preload()
+    app.feed.list([{ id: 'contested', title: 'Original' }])
+    await app.outcome(await app.update('contested', { title: 'Mine' }, 'notes'))
+
+    const onMutate = () => notes.insert({ id: 'temp_note' })
+    const mutationFn = (_, { alias }) => alias('temp_note', 'named')
+    await outbox.createOfflineAction({ name: 'name', lane: () => 'own', onMutate, mutationFn })().when('settled')
+
+    const onInsert = ({ row }) =>
+      row.corrected ? new Promise(() => {}) : Promise.reject(Object.assign(new Error('No'), { status: 412 }))
+    app.collection('forms', { source: 'manual', handlers: { onInsert } })
+    await app.outcome(await app.insert({ id: 'form' }, 'forms'))
+    await outbox.retry((await lastFailure()).id, { changes: { corrected: true } })
+
+    await app.insert({ id: 'photo', file: new File(['pixels'], 'photo.png', { type: 'image/png' }) }, 'notes')
+    const edit = notes.delete('adopted')
+    await outbox.saved(edit)
+    await outbox.undo(edit)
+  })
+  await close(tab)
+  await tab.restart(async () => {
+    await app.start({ user: 'cy', collections: ['notes'], source: 'manual', wait: false, wasm: new Promise(() => {}) })
+  })
+  await tab.insert({ id: 'early', day: 'Monday' }, 'notes')
+}
+
 /** Returns the site's databases as JSON data, and the id of a Flight that the server may have. */
 export async function fillStore(server, open) {
   serveIncrementally(server)
@@ -88,5 +135,6 @@ export async function fillStore(server, open) {
   await makeBob(server, tab)
   await tab.restart(startAnn)
   const flightId = await makeAnn(server, tab)
+  await makeCy(tab)
   return { flightId, databases: await tab.evaluate(() => app.dump()) }
 }
