@@ -109,6 +109,9 @@ func (s *session) Append(life outbox.Life, after uint64, record outbox.Record) (
 	if err != nil {
 		return outbox.Tail{}, err
 	}
+	if record.Entries > 0 {
+		stored.Set("entries", record.Entries) // the Tally may lag
+	}
 	tail, err := s.appendPacked(life, after, stored, c)
 	if err == nil || errors.Is(err, outbox.ErrUnsure) {
 		s.packer.UseStoredCopies(record.Values, packed, s.readFiles)

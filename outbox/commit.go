@@ -89,7 +89,7 @@ func (t *Tab) commitLedger() bool {
 	basis := t.journal.Position
 	if len(t.waiters.Unsaved) > 0 {
 		entries, basis = t.waiters.Take(cmp.Or(t.keeper.Group(), groupLimit), t.timers.Now())
-		c.Writes, c.Transactions = len(entries), len(t.waiters.Sending)
+		c.Entries, c.Writes, c.Transactions = len(entries), len(entries), len(t.waiters.Sending)
 	}
 	// Where room is short, writes go alone, so that their failure is their own.
 	if t.keeper.Group() == 0 || c.Transactions == 0 {

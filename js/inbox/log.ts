@@ -31,7 +31,7 @@ interface Tally {
   failed: number
 }
 
-/** How many of Go's records a count looks past. An earlier release leaves no Tally, and its log may be long. */
+/** How many records with no new writes a count looks past. An earlier release leaves no Tally, and its log may be long. */
 const MOST_PASSED = 100
 
 const NO_TALLY: Tally = { format: FORMAT, resets: 0, at: 0, queued: 0, failed: 0 }

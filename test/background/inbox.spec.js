@@ -28,6 +28,20 @@ test('a write is saved and counted with no wasm, outlives a reload, and is sent 
   expect(counts.indexOf(0)).toBeGreaterThan(counts.lastIndexOf(3))
 })
 
+test('a write is counted although its tab closed before it could leave a Tally', async ({ open, openEarly }) => {
+  const running = await open(cutOff)
+  await running.evaluate(() => {
+    const { put } = IDBObjectStore.prototype
+    IDBObjectStore.prototype.put = function (value, key) {
+      return key === 'tally' ? undefined : put.call(this, value, key)
+    }
+  })
+  await running.insert(milk)
+  await running.close()
+  const early = await openEarly()
+  expect(await early.evaluate(() => outbox.reset())).toBe(1)
+})
+
 test('a write made later in a running tab does not go first', async ({ server, open, openEarly, dropDoorbells }) => {
   await dropDoorbells()
   const running = await open(inOrder)

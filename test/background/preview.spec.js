@@ -4,7 +4,7 @@ import { eggs, milk, pending, rice, serveIncrementally } from '../e2e/harness/ro
 import { cutOff, eventually, expect, test } from './support.js'
 
 /** Stops the page's timers, so that whatever shows has not come with the wasm being late. */
-const stopTime = (context) => context.addInitScript("globalThis.setTimeout = () => 0")
+const stopTime = (context) => context.addInitScript('globalThis.setTimeout = () => 0')
 
 const rowsOnceReady = (tab) => tab.evaluate(() => todos.preload().then(() => app.rows()))
 

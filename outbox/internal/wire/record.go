@@ -30,6 +30,8 @@ type Record struct {
 	Values []Value
 	// Parts are stored in the same commit as an appended Record, and are not read back with it.
 	Parts []Part
+	// Entries is how many an appended Record adds. A store may keep it for readers that cannot decode Head.
+	Entries int
 }
 
 // A Part is stored beside the log, and read only when it is asked for. It never changes,
@@ -144,8 +146,9 @@ const KindReserve = 40
 type DecodedRecord struct {
 	Header
 	Ops []Operation
-	// Parts are stored with it. They are not read back with it.
-	Parts []Part
+	// These are as in a Record. They are not read back with it.
+	Parts   []Part
+	Entries int
 }
 
 // Code takes newOperation for reading. That returns nil for an unknown kind.
@@ -170,7 +173,7 @@ func (p *DecodedRecord) Code(c *Codec, newOperation func(kind int) Operation) {
 
 func (p *DecodedRecord) Pack() Record {
 	head, values := pack(func(c *Codec) { p.Code(c, nil) })
-	return Record{Head: head, Values: values, Parts: p.Parts}
+	return Record{Head: head, Values: values, Parts: p.Parts, Entries: p.Entries}
 }
 
 // Unpack returns the header even of a damaged record, as far as it can be read.

@@ -106,7 +106,9 @@ async function makeCy(tab) {
 
     const onMutate = () => notes.insert({ id: 'temp_note' })
     const mutationFn = (_, { alias }) => alias('temp_note', 'named')
-    await outbox.createOfflineAction({ name: 'name', lane: () => 'own', onMutate, mutationFn })().when('settled')
+    await outbox
+      .createOfflineAction({ name: 'name', lane: () => 'own', onMutate, mutationFn })()
+      .when('settled')
 
     const onInsert = ({ row }) =>
       row.corrected ? new Promise(() => {}) : Promise.reject(Object.assign(new Error('No'), { status: 412 }))

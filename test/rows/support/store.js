@@ -9,13 +9,10 @@ function storeSize(tab) {
   return tab.evaluate(async () => JSON.stringify(await app.dump()).length)
 }
 
-/** No API reports a compaction. This waits until the store shrinks or has had its chance, and gives its size. */
+/** No API reports a compaction. This waits until the log has lost records or has had its chance, and gives the store's size. */
 export async function sizeAtRest(tab) {
-  const first = await storeSize(tab)
-  let size = first
-  for (let waited = 0; waited < PATIENCE && size >= first; waited += INTERVAL) {
-    await sleep(INTERVAL)
-    size = await storeSize(tab)
-  }
-  return size
+  const records = () => tab.evaluate(async () => (await app.log('ann')).length)
+  const first = await records()
+  for (let waited = 0; waited < PATIENCE && (await records()) >= first; waited += INTERVAL) await sleep(INTERVAL)
+  return storeSize(tab)
 }
