@@ -76,7 +76,7 @@ export class Engine {
       delayed: () => listener.delayed?.(),
       crashed: (error) => this.fail(error),
       isWanted: () => listener.isWanted(),
-      turn: () => inTime(Promise.allSettled(this.#firstRows), HEAD_START).catch(() => {}),
+      turn: () => inTime(Promise.allSettled(this.#firstRows.splice(0)), HEAD_START).catch(() => {}),
     })
       .then(async (core) => {
         await listener.loadEnded?.(true)
@@ -94,7 +94,7 @@ export class Engine {
       .finally(() => clearTimeout(timer))
   }
 
-  /** Starting Go is a long task, which should not come just before rows that need no Go. */
+  /** Compiling and starting Go are long tasks, which should not come just before rows that need no Go. */
   startAfter(showing: Promise<unknown>): void {
     if (!this.#core) this.#firstRows.push(showing)
   }

@@ -14,7 +14,7 @@ export interface LoadEvents {
   delayed(): void
   crashed(error: OutboxError): void
   isWanted(): boolean
-  /** Resolves when Go may start. */
+  /** Resolves when the page can spare the long tasks of compiling and starting Go. */
   turn(): Promise<unknown>
 }
 
@@ -80,6 +80,7 @@ async function download(url: string, events: LoadEvents): Promise<WebAssembly.Mo
     try {
       const response = await fetch(url)
       const mayPass = response.status >= 500 || response.status === 408 || response.status === 429
+      await events.turn()
       if (!mayPass) return await compileResponse(url, response)
     } catch (cause) {
       const lasting = compileFailure(url, cause)
