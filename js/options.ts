@@ -1,5 +1,5 @@
 import { invalid } from './errors.js'
-import type { CollectionHandlers } from './types.js'
+import type { HandlerOptions } from './types.js'
 import { isPlain } from './values.js'
 
 type Rule = [expected: string, test: (value: unknown) => boolean, required?: boolean]
@@ -109,7 +109,7 @@ export const ACTION: Record<string, Rule> = {
 
 export function checkHandlers(
   caller: string,
-  handlers: CollectionHandlers | undefined,
+  handlers: HandlerOptions | undefined,
   rules: Record<string, Rule> = HANDLERS,
 ): void {
   check(caller, rules, handlers)

@@ -250,7 +250,7 @@ type WriteReply<T> = T | (Finished & (Envelope | Partial<T>)) | null
 /** A delete or an action has no row to return, and its server may answer with any data. */
 type AnyReply = PromiseLike<unknown> | Finished | string | number | boolean | null
 
-export interface CollectionHandlers<T extends object = Row, TKey extends Key = Key> {
+export interface HandlerOptions<T extends object = Row, TKey extends Key = Key> {
   /** May return the row that the server stored. Another key in it replaces a temp id. */
   onInsert?: (write: CollectionFlight & { key: TKey; row: T }) => Returns<WriteReply<T>>
   /** May return the row that the server stored. */
@@ -281,9 +281,13 @@ export interface CollectionHandlers<T extends object = Row, TKey extends Key = K
   pacing?: Strategy
 }
 
+/** How a collection's writes are sent: by `onBatch`, or by the other three. */
+export type CollectionHandlers<T extends object = Row, TKey extends Key = Key> = HandlerOptions<T, TKey> & OneWayToSend
+
 /** Handlers that need no collection. They also fit `collectionOptions`, which goes by its source's `getKey`. */
-export type StandaloneHandlers<T extends object = Row, TKey extends Key = Key> = CollectionHandlers<T, TKey> &
-  OneWayToSend & { getKey: (row: T) => TKey }
+export type StandaloneHandlers<T extends object = Row, TKey extends Key = Key> = CollectionHandlers<T, TKey> & {
+  getKey: (row: T) => TKey
+}
 
 export type PacedUtils<TInput, TKey> = {
   pacedUpdate: (key: TKey, change: (draft: WritableDeep<TInput>) => void) => Transaction
@@ -354,7 +358,7 @@ export interface Outbox {
     TSingle extends true = never,
   >(
     source: CollectionConfig<OutputOf<TSchema>, TKey, TSchema, TUtils> & { schema: TSchema; singleResult?: TSingle },
-    handlers: NoInfer<CollectionHandlers<OutputOf<TSchema>, TKey> & OneWayToSend>,
+    handlers: NoInfer<CollectionHandlers<OutputOf<TSchema>, TKey>>,
   ): NoInfer<OutboxCollectionOptions<OutputOf<TSchema>, TKey, TSchema, TUtils, TSingle>>
   /** Wraps collection options that have an `id`. */
   collectionOptions<
@@ -364,7 +368,7 @@ export interface Outbox {
     TSingle extends true = never,
   >(
     source: CollectionConfig<T, TKey, never, TUtils> & { schema?: never; singleResult?: TSingle },
-    handlers: NoInfer<CollectionHandlers<T, TKey> & OneWayToSend>,
+    handlers: NoInfer<CollectionHandlers<T, TKey>>,
   ): NoInfer<OutboxCollectionOptions<T, TKey, never, TUtils, TSingle>>
   createOfflineAction<TSchema extends StandardSchemaV1>(
     options: OfflineActionOptions<StandardSchemaV1.InferOutput<TSchema>> & { schema: TSchema },

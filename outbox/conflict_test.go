@@ -143,6 +143,63 @@ func TestAWriteWhoseReplyWasLostGoesAgainAsItWas(t *testing.T) {
 	}
 }
 
+func TestAnEditThatMetADeadNetworkUndoesNoChangeMadeMeanwhile(t *testing.T) {
+	for name, c := range map[string]struct {
+		theirs fake.Row
+		want   outbox.Code
+	}{
+		"it never arrived": {edited, delivered},
+		"it did arrive":    {edited.With(fake.Row{"title": "mine"}), delivered},
+		"another field":    {edited.With(fake.Row{"note": "theirs"}), delivered},
+		"the same field":   {edited.With(fake.Row{"title": "theirs"}), outbox.CodeConflict},
+	} {
+		for _, asks := range []bool{false, true} {
+			s := newScript(t)
+			m := s.merging(0)
+			if asks {
+				m.ask(nil) // its answer would go under a new key
+			}
+			s.backend, m.theirs = answerWith(unreachable), nil
+			write := m.retitle(1)
+			s.Advance(time.Hour)
+			tries := len(s.sent)
+
+			s.backend, m.theirs = answerWith(nil), map[string]fake.Row{"1": c.theirs}
+			m.wantEnd(write, c.want, time.Minute)
+			wantEqual(t, name+": whether it went again", len(s.sent) > tries, c.want == delivered)
+			wantEqual(t, name+": its key", s.lastFlight().ID, s.sent[0].ID)
+		}
+	}
+}
+
+func TestKeepingMineAfterADeadNetworkTriesTheOldKeyAndAsksOnce(t *testing.T) {
+	s := newScript(t)
+	m := s.merging(0)
+	m.Watch(true)
+	s.backend, m.theirs = answerWith(unreachable), map[string]fake.Row{"1": edited.With(fake.Row{"title": "theirs"})}
+	m.wantEnd(m.retitle(1), outbox.CodeConflict, time.Minute)
+	first, tries := s.sent[0].ID, len(s.sent)
+
+	s.backend = answerInTurn(outdated)
+	m.retry(m.lastEntry().ID)
+	s.Advance(time.Minute)
+	wantEqual(t, "the retry's key", s.sent[tries].ID, first)
+	wantEqual(t, "the original after its refusal", fake.RowOf(s.lastFlight().Original)["title"], "theirs")
+	wantEqual(t, "Entries", len(m.Entries), 0)
+}
+
+func TestAWriteWhoseTabClosedIsNoConflictWithItself(t *testing.T) {
+	s := newScript(t)
+	first, second := s.merging(0), s.merging(0)
+	second.theirs["1"] = edited.With(fake.Row{"title": "mine, trimmed"})
+	s.backend = nil
+	write := second.retitle(1)
+	s.Advance(time.Second)
+	s.backend = answerWith(nil)
+	first.Crash()
+	second.wantEnd(write, delivered, time.Minute)
+}
+
 func TestTheNextLeaderKeepsTheKeyOfAWriteThatWasInTheAir(t *testing.T) {
 	s := newScript(t)
 	first, second := s.merging(0), s.merging(0)

@@ -2,7 +2,7 @@
 
 import { invalid } from '../errors.js'
 import { isTempId } from '../temp-ids.js'
-import type { BatchWrite, CollectionFlight, CollectionHandlers, Flight, Key, Op, OutboxOptions, Row } from '../types.js'
+import type { BatchWrite, CollectionFlight, Flight, HandlerOptions, Key, Op, OutboxOptions, Row } from '../types.js'
 import { isPlain, serverRow } from '../values.js'
 import { createFetch } from './fetch.js'
 import { Judge, type Outcome } from './outcome.js'
@@ -16,7 +16,7 @@ export type Write = BatchWrite<Row, Key>
 export type ActionHandler = (payload: never, flight: Flight) => unknown
 
 /** What a collection needs in order to send a write and read the reply. */
-export interface Route extends CollectionHandlers {
+export interface Route extends HandlerOptions {
   getKey(row: Row): Key
 }
 

@@ -54,7 +54,7 @@ test('saved and failed', WRAPPED_ONLY, async ({ server, page, load }) => {
   await load('todos.ts', 'SyncState.tsx', 'sync-state.ts')
   await page.evaluate(async () => {
     await todos.preload()
-    show(Unsent, Failures)
+    show(Unsent, Failures, Todos)
     watchFailures((failures) => Object.assign(globalThis, { failures }))
   })
   await setText(page, 'a', 'Tea')
@@ -62,7 +62,7 @@ test('saved and failed', WRAPPED_ONLY, async ({ server, page, load }) => {
   expect(await page.evaluate(() => failures)).toMatchObject([[{ changes: { text: 'Tea' } }]])
   await page.getByText('Try again').click()
   await eventually(() => server.rows()).toEqual([{ ...milk, text: 'Tea' }])
-  await expect(page.locator('body')).toHaveText('0 to send')
+  await expect(page.locator('body')).toHaveText('0 to sendTea')
 })
 
 test('server ids', WRAPPED_ONLY, async ({ server, page, load }) => {
@@ -79,7 +79,9 @@ test('conflicts', WRAPPED_ONLY, async ({ server, page, load, setOffline }) => {
   await load('shared-todos.ts', 'Conflicts.tsx')
   await page.evaluate(() => todos.preload().then(() => show(Conflicts)))
   await setOffline(true)
-  await page.evaluate(() => outbox.saved(todos.update('b', (todo) => Object.assign(todo, { done: true }))))
+  await page.evaluate(() =>
+    outbox.saved(todos.update(['b', 'c'], (rows) => rows.map((todo) => Object.assign(todo, { done: true })))),
+  )
   for (const id of ['a', 'b', 'c']) await setText(page, id, `my ${id}`)
   server.put('todos', { ...a, done: true }, { ...b, text: 'their b' }, { ...c, text: 'their c' })
   await setOffline(false)
@@ -88,7 +90,7 @@ test('conflicts', WRAPPED_ONLY, async ({ server, page, load, setOffline }) => {
   const rows = [
     { ...a, text: 'my a', done: true },
     { ...b, text: 'my b', done: true },
-    { ...c, text: 'their c' },
+    { ...c, text: 'their c', done: true },
   ]
   await eventually(() => server.rows()).toEqual(rows)
   await eventually(() => page.evaluate(() => todos.toArray)).toMatchObject(rows)

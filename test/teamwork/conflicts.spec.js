@@ -266,3 +266,27 @@ test(
     expect(await tab.outcome(write)).toBe('delivered')
   },
 )
+
+test('an edit made while the API is down, with the browser online, undoes no later change', async ({
+  server,
+  open,
+}) => {
+  server.put('todos', { id: 'a', title: 'Milk' })
+  const setup = { handlers: { onConflict: 'merge' } }
+  const tab = await open(setup)
+  server.setDown(true)
+  await tab.update('a', { title: 'Mine' })
+  await tab.reaches({ blocked: 'unreachable', inFlight: 0 })
+  server.put('todos', { id: 'a', title: 'Theirs' })
+  await tab.evaluate(() => outbox.close())
+  server.setDown(false)
+  await tab.restart()
+  await tab.reaches({ failed: 1 })
+  expect(server.rows()).toEqual([{ id: 'a', title: 'Theirs' }])
+
+  const [{ id, conflict }] = await tab.entries()
+  expect(conflict.fields).toEqual(['title'])
+  await tab.evaluate((entry) => outbox.retry(entry), id)
+  await tab.flush()
+  expect(server.rows()).toEqual([{ id: 'a', title: 'Mine' }])
+})

@@ -185,3 +185,7 @@ outbox.subscribe((status) => typeOf(status).is<OutboxStatus>())
 outbox.ready.catch((error: unknown) => error instanceof OutboxError && error.code === 'wasm')
 createOutbox({ name: 'app', user: null, version: 2, migrate: (entry) => ({ ...entry, row: { ...entry.row } }) })
 createOutbox({ name: 'app', user: null, wasm: fetch('/outbox.wasm') })
+
+// Handlers that are declared apart fit too.
+const declared: CollectionHandlers<Todo, string> = { onInsert: ({ row, request }) => request('POST', '/todos', row) }
+typeOf(createCollection(outbox.collectionOptions(source, declared)).get('a')?.id).is<string | undefined>()

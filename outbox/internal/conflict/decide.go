@@ -55,7 +55,7 @@ func (g *Gate) Found(id wire.ID, theirs wire.Value) {
 	}
 	g.failures = 0
 	if g.keepsKey(head) {
-		g.close(r, false)
+		g.foundUnderOldKey(r, head, theirs)
 		return
 	}
 	c := g.compare(head, theirs)
@@ -84,6 +84,21 @@ func (g *Gate) Found(id wire.ID, theirs wire.Value) {
 	default:
 		g.goOver(r, c, nil)
 	}
+}
+
+// foundUnderOldKey is for an edit that the server may have. A merge would give it a new key, and could
+// apply it twice. So it goes as it is or, if that could undo another's change, fails and keeps its key for a retry.
+func (g *Gate) foundUnderOldKey(r *review, head *ledger.Entry, theirs wire.Value) {
+	if !isUnanswered(head) {
+		g.close(r, false)
+		return
+	}
+	if c := g.compare(head, theirs); theirs != nil && len(c.Fields) > 0 {
+		c.op.Seal.ID = c.op.Was
+		g.fail(r, c, "this write would undo that")
+		return
+	}
+	g.close(r, true)
 }
 
 // Answered takes the answer to a Question.
@@ -119,6 +134,9 @@ func (g *Gate) compare(head *ledger.Entry, theirs wire.Value) *comparison {
 	if f := head.Flight; f != nil {
 		members = f.Members
 		c.op.Was, c.op.Made, c.op.Seal = f.ID, f.Made, ledger.Seal{ID: g.NewID(), Original: f.Original}
+		if head.Apart && f.Made == nil {
+			c.op.Seal.Original = head.Edited.Row // a retry may have gone over a conflict, and kept the Flight
+		}
 		for _, member := range members {
 			c.op.Seal.Members = append(c.op.Seal.Members, member.ID)
 		}

@@ -136,7 +136,9 @@ func (g *Gate) holds(e *ledger.Entry, inOutage bool) bool {
 		return false
 	}
 	r := g.reviewOf(e)
-	if !r.isOpen && r.clearedIn != g.epoch && !g.keepsKey(e) {
+	// A reply that was merely lost comes with the second try, before there is anything to compare.
+	hasWaited := e.Tries > 1 || e.Order <= g.staleThrough
+	if !r.isOpen && r.clearedIn != g.epoch && (!g.keepsKey(e) || isUnanswered(e) && hasWaited) {
 		g.read(r, e)
 	}
 	return r.isOpen
@@ -157,6 +159,13 @@ func (g *Gate) keepsKey(e *ledger.Entry) bool {
 		return false
 	}
 	return f.Unknown || f.Partial || f.Flying || !g.HasLed() && e.Tries == 0
+}
+
+// isUnanswered tells whether an Entry's last try has met an outage. It has then most likely never arrived, unlike
+// one whose tab closed. It could not leave a batch, which goes again as it went.
+func isUnanswered(e *ledger.Entry) bool {
+	f := e.Flight
+	return f.Unknown && e.Failure != nil && !f.Partial && !f.Flying && f.Batch == (wire.ID{})
 }
 
 // MayFold tells whether one comparison serves for two edits, since they were made on the same row.

@@ -11,7 +11,7 @@ import (
 
 // Resolve seals a row's edits anew, over the server's row, or else fails or drops them.
 type Resolve struct {
-	// Was is the Flight that held them when their row was read, or zero.
+	// Was is the Flight that held them when their row was read, or zero. If the Seal has its id, it fails and stays sealed.
 	Was  wire.ID
 	Seal ledger.Seal
 	// Made is as in a Flight. Changes, if set, replace those of the edits.
@@ -41,11 +41,9 @@ func (op *Resolve) ApplyTo(l *ledger.Ledger, h *wire.Header) {
 	if !l.LedBy(h) || slices.ContainsFunc(op.Seal.Members, func(id wire.ID) bool { return !op.fits(l.Entries[id], h) }) {
 		return
 	}
-	if was := l.Flights[op.Was]; was != nil {
-		l.Reopen(was)
+	if !op.keepsKey() {
+		op.sealAnew(l, h)
 	}
-	launch := ledger.Launch{Seals: []ledger.Seal{op.Seal}, Ahead: true}
-	launch.ApplyTo(l, h)
 	f := l.Flights[op.Seal.ID]
 	if f == nil {
 		return
@@ -56,6 +54,16 @@ func (op *Resolve) ApplyTo(l *ledger.Ledger, h *wire.Header) {
 	} else {
 		op.rewrite(l, f)
 	}
+}
+
+func (op *Resolve) keepsKey() bool { return op.Seal.ID == op.Was }
+
+func (op *Resolve) sealAnew(l *ledger.Ledger, h *wire.Header) {
+	if was := l.Flights[op.Was]; was != nil {
+		l.Reopen(was)
+	}
+	launch := ledger.Launch{Seals: []ledger.Seal{op.Seal}, Ahead: true}
+	launch.ApplyTo(l, h)
 }
 
 // fits tells whether an Entry is still as it was when the decision was made.
@@ -84,14 +92,18 @@ func (op *Resolve) rewrite(l *ledger.Ledger, f *ledger.Flight) {
 }
 
 func (op *Resolve) end(l *ledger.Ledger, f *ledger.Flight, h *wire.Header) {
-	f.Unmerge(l.Values(), l.Reindex)
+	if !op.keepsKey() {
+		f.Unmerge(l.Values(), l.Reindex)
+	}
 	l.Fail(h, ledger.Casualty{Entry: f.Head(), Failure: op.Failure})
 	l.Outdate(f.Head())
 	if op.Failure.Code == model.CodeDiscarded {
 		l.Drop(f.Head(), h.Seq)
 		return
 	}
-	l.Unseal(f)
+	if !op.keepsKey() {
+		l.Unseal(f)
+	}
 	for _, member := range f.Members {
 		member.Conflict = op.Conflict
 	}
