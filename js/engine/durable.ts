@@ -2,6 +2,7 @@ import type { Transaction } from '@tanstack/db'
 import { closed, guarded, OutboxError } from '../errors.js'
 import { type EarlyStatus, Inbox, type InboxListener } from '../inbox/inbox.js'
 import type { Preview } from '../inbox/preview.js'
+import { nextTask } from '../next-task.js'
 import { check, SET_USER } from '../options.js'
 import { IDLE } from '../status.js'
 import { type ActionOptions, createAction } from '../tanstack/actions.js'
@@ -56,6 +57,7 @@ export class Durable implements Owner, EngineListener, InboxListener {
   #resets = 0
   /** Counts the wipes, so that rows which were read before one are not shown. */
   #wipes = 0
+  #showing: Promise<unknown>[] = []
   #flights: Flights
   #submitter: Submitter
   #corrections: Corrections
@@ -258,7 +260,14 @@ export class Durable implements Owner, EngineListener, InboxListener {
       if (found !== 'blank' && !this.#status.ready) previewStates(this.#states, collection, found)
       return show(found)
     })
-    if (showing) this.engine.startAfter(showing)
+    if (showing && !this.engine.running) this.#showing.push(showing)
+  }
+
+  async urgentWork(): Promise<void> {
+    if (!this.#inbox || this.awaitsUser) return
+    await Promise.allSettled(this.#showing.splice(0))
+    await nextTask() // the app may write as soon as it has its rows
+    await this.#inbox.drained
   }
 
   delayed(): void {

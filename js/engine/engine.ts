@@ -23,6 +23,8 @@ export interface EngineListener {
   delayed?(): void
   /** Whether to try a broken download again. */
   isWanted(): boolean
+  /** Resolves when the user waits for nothing that the wasm's long tasks would hold up. */
+  urgentWork?(): Promise<unknown>
   /** The wasm has come, or never will. Go is told nothing, and no waiter is failed, until this resolves. */
   loadEnded?(isLoaded: boolean): Promise<void>
   failed(error: OutboxError): void
@@ -31,7 +33,7 @@ export interface EngineListener {
 
 /** How long a page stays empty for the sake of showing stored writes first. */
 const PATIENCE = 2000
-/** How long Go's start waits for stored rows to show. */
+/** How long compiling, and then starting Go, wait for work that needs no Go. */
 const HEAD_START = 500
 
 /** The shim's end of the bridge. Commands queue until the wasm is up and the first Tab is opened, and then cross once a tick. */
@@ -52,7 +54,6 @@ export class Engine {
   #updates: [string, unknown[]][] = []
   #waiters = new Map<number, Waiter>()
   #tickets = 0
-  #firstRows: Promise<unknown>[] = []
   #listener: EngineListener
 
   constructor(options: EngineOptions, listener: EngineListener) {
@@ -76,7 +77,7 @@ export class Engine {
       delayed: () => listener.delayed?.(),
       crashed: (error) => this.fail(error),
       isWanted: () => listener.isWanted(),
-      turn: () => inTime(Promise.allSettled(this.#firstRows.splice(0)), HEAD_START).catch(() => {}),
+      turn: () => inTime(listener.urgentWork?.() ?? Promise.resolve(), HEAD_START).catch(() => {}),
     })
       .then(async (core) => {
         await listener.loadEnded?.(true)
@@ -92,11 +93,6 @@ export class Engine {
         )
       })
       .finally(() => clearTimeout(timer))
-  }
-
-  /** Compiling and starting Go are long tasks, which should not come just before rows that need no Go. */
-  startAfter(showing: Promise<unknown>): void {
-    if (!this.#core) this.#firstRows.push(showing)
   }
 
   get running(): boolean {

@@ -102,6 +102,11 @@ export class Inbox {
     return !this.#jobs.stopped && !this.#engine.closed
   }
 
+  /** Resolves when it has nothing left to store. */
+  get drained(): Promise<void> | undefined {
+    return this.#jobs.drained
+  }
+
   /** Follows the command that opens a user's Tab. Resolves with whether it has made the user the current one. */
   open(promised: Promise<string | null>): Promise<boolean> {
     const takeOver = this.#engine.reserve()
