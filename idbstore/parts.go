@@ -95,14 +95,15 @@ func (s *session) DropParts(life outbox.Life, names []string) error {
 // dropAllParts lists the names before the Life is checked. To delete
 // a range could take the Parts of a Life that began after the check.
 func (s *session) dropAllParts(life outbox.Life) error {
-	var request js.Value
+	var parts, request js.Value
 	err := s.readLog(func(log js.Value) js.Value {
-		request = log.Call("getAllKeys", partKeys())
+		parts = log.Call("getAllKeys", partKeys())
+		request = log.Call("getAllKeys", keysUnder(previewPrefix)) // they hold rows too
 		return request
 	})
 	if err != nil {
 		return err
 	}
-	names := request.Get("result")
+	names := parts.Get("result").Call("concat", request.Get("result"))
 	return s.deleteKeys(life, names.Length(), func(i int) any { return names.Index(i) })
 }

@@ -188,22 +188,49 @@ func TestKeepingMineAfterADeadNetworkTriesTheOldKeyAndAsksOnce(t *testing.T) {
 	wantEqual(t, "Entries", len(m.Entries), 0)
 }
 
-func TestAWriteWhoseTabClosedIsNoConflictWithItself(t *testing.T) {
+func TestAnEditBehindOneThatMetADeadNetworkIsComparedToo(t *testing.T) {
 	s := newScript(t)
-	first, second := s.merging(0), s.merging(0)
-	second.theirs["1"] = edited.With(fake.Row{"title": "mine, trimmed"})
-	s.backend = nil
-	write := second.retitle(1)
+	m := s.merging(0)
+	s.backend, m.theirs = answerWith(unreachable), nil
+	first := m.retitle(1)
 	s.Advance(time.Second)
-	s.backend = answerWith(nil)
-	first.Crash()
-	second.wantEnd(write, delivered, time.Minute)
+	second := m.submit(fake.Draft(fold.Update, todoID(1), fake.Row{"note": "mine"}))
+	s.Advance(time.Minute)
+
+	theirs := edited.With(fake.Row{"note": "theirs"})
+	m.theirs = map[string]fake.Row{"1": theirs}
+	s.backend = returning(outbox.StoredRow{Key: "1", Row: theirs.With(fake.Row{"title": "mine"})})
+	m.wantEnd(first, delivered, time.Minute)
+	m.wantEnd(second, outbox.CodeConflict, time.Minute)
+}
+
+func TestAConflictThatKeptItsKeyIsMetAgainUnlessTheUserWentOverIt(t *testing.T) {
+	for _, putBack := range []string{"an edit", "a retry after another change"} {
+		s := newScript(t)
+		m := s.merging(0)
+		m.Watch(true)
+		s.backend, m.theirs["1"] = answerWith(unreachable), edited.With(fake.Row{"title": "theirs"})
+		draft := fake.Draft(fold.Update, todoID(1), fake.Row{"title": "mine"})
+		draft.Original, draft.KeepFailed = edited, true
+		m.wantEnd(m.submit(draft), outbox.CodeConflict, time.Minute)
+
+		failed := m.lastEntry().ID
+		s.backend, s.sent = answerWith(nil), nil
+		if putBack == "an edit" {
+			m.submit(fake.Draft(fold.Update, todoID(1), fake.Row{"note": "mine"}))
+		} else {
+			m.theirs["1"] = edited.With(fake.Row{"title": "theirs again"})
+			m.retry(failed)
+		}
+		s.Advance(time.Minute)
+		wantEqual(t, "whether it has failed after "+putBack, m.Entries[failed].Conflict != nil, true)
+	}
 }
 
 func TestTheNextLeaderKeepsTheKeyOfAWriteThatWasInTheAir(t *testing.T) {
 	s := newScript(t)
 	first, second := s.merging(0), s.merging(0)
-	second.theirs["1"] = edited.With(fake.Row{"note": "theirs"})
+	second.theirs["1"] = edited.With(fake.Row{"note": "theirs", "title": "mine, trimmed"})
 	s.backend = nil
 	write := second.retitle(1)
 	s.Advance(time.Second)

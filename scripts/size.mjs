@@ -8,8 +8,8 @@ const params = { [constants.BROTLI_PARAM_QUALITY]: 11, [constants.BROTLI_PARAM_L
 const kilobytes = (bytes) => `${(bytes / 1000).toFixed(2)} KB`
 
 for (const [name, content, budget] of [
-  ['outbox.wasm', readFileSync('dist/outbox.wasm'), 1_080_000],
-  ['index.js', readFileSync('dist/index.js'), 39_000],
+  ['outbox.wasm', readFileSync('dist/outbox.wasm'), 1_100_000],
+  ['index.js', readFileSync('dist/index.js'), 41_000],
   ['worker.js', readFileSync('dist/worker.js'), 25_000],
 ]) {
   if (!check) {

@@ -64,7 +64,7 @@ export class Durable implements Owner, EngineListener, InboxListener {
   #sender: Sender
   #inbox: Inbox | undefined
   /** What the inbox has counted, until Go has. */
-  #early: EarlyStatus | undefined
+  #earlyCounts: EarlyStatus | undefined
   #waker: Waker | undefined
   #attachments = new Map<string, Attachment>()
   #states: RowStates
@@ -208,18 +208,18 @@ export class Durable implements Owner, EngineListener, InboxListener {
   #takeStatus(status: NonNullable<Update['status']>): void {
     const { ready, pending, inFlight, failed, blocked } = status
     // Go counts nothing until it has read the log.
-    if (ready || pending + inFlight + failed) this.#early = undefined
+    if (ready || pending + inFlight + failed) this.#earlyCounts = undefined
     if (ready && !this.#status.ready) {
       this.#states.forgetEarly()
       for (const attachment of this.#attachments.values()) attachment.dropUnknown()
     }
-    this.#setStatus({ ...IDLE, ...status, ...this.#early, blocked: blocked || null })
+    this.#setStatus({ ...IDLE, ...status, ...this.#earlyCounts, blocked: blocked || null })
   }
 
   counted(early: EarlyStatus): void {
     const before = this.#status
     if (early.pending === before.pending && early.failed === before.failed && early.blocked === before.blocked) return
-    this.#early = early
+    this.#earlyCounts = early
     this.#setStatus({ ...before, ...early })
     if (early.blocked !== 'other-user' && before.blocked !== 'other-user') return
     // A displaced tab would fetch with another user's cookie.
@@ -260,12 +260,14 @@ export class Durable implements Owner, EngineListener, InboxListener {
       if (found !== 'blank' && !this.#status.ready) previewStates(this.#states, collection, found)
       return show(found)
     })
-    if (showing && !this.engine.running) this.#showing.push(showing)
+    // Go shows the rows if this has not.
+    const ended = showing?.catch(ignore)
+    if (ended && !this.engine.running) this.#showing.push(ended)
   }
 
   async urgentWork(): Promise<void> {
     if (!this.#inbox || this.awaitsUser) return
-    await Promise.allSettled(this.#showing.splice(0))
+    await Promise.all(this.#showing.splice(0))
     await nextTask() // the app may write as soon as it has its rows
     await this.#inbox.drained
   }
@@ -274,7 +276,7 @@ export class Durable implements Owner, EngineListener, InboxListener {
     if (this.engine.running) return
     if (!this.engine.failure || this.engine.failure.code === 'wasm') this.#noteLate()
     this.isLate = true
-    for (const attachment of this.#attachments.values()) attachment.showEarly()
+    for (const attachment of this.#attachments.values()) attachment.stopWaitingForGo()
   }
 
   failed(error: OutboxError): void {
@@ -388,6 +390,7 @@ export class Durable implements Owner, EngineListener, InboxListener {
 
   /** Sends a command now, and waits for Go's answer. */
   ask(command: Command, ...fields: (string | number | boolean)[]): Promise<number> {
+    if (command === 'resetRows') this.#wipes++
     if (command === 'resetRows' && this.#inbox?.isActive) this.#inbox.markSignOut()
     return command === 'reset' ? this.#reset() : this.#call(command, fields)
   }
@@ -434,7 +437,7 @@ export class Durable implements Owner, EngineListener, InboxListener {
     this.caches.changeHands()
     this.position = 0
     this.#status = IDLE
-    this.#early = undefined
+    this.#earlyCounts = undefined
     this.#awaitReady()
     this.engine.tail().append(opening(this.#options, ++this.#session, user))
     const claiming = this.#inbox?.isActive ? this.#inbox.open(Promise.resolve(user)) : undefined

@@ -8,7 +8,7 @@ import { type Job, Jobs } from './jobs.js'
 import { type Glance, type Life, Log } from './log.js'
 import type { Preview } from './preview.js'
 import { type Cargo, packInbox, packSignOut } from './record.js'
-import { claim, currentUser } from './users.js'
+import { claim, currentUser, hasHadUser } from './users.js'
 
 /** As in Go, the writes of one tick share a commit, up to so many. */
 const GROUP_LIMIT = 1000
@@ -140,11 +140,15 @@ export class Inbox {
     const opening = this.#session
     const isUntouched = this.#isUntouched
     if (!(await this.#begun) || !this.isActive) return undefined
-    const { log, glance } = await opening
+    const { user, log, glance } = await opening
     const { position } = glance as Glance
     if (!position) return 'blank'
     if (!isUntouched) return undefined
-    return log.preview([position, collection, query], this.#options.version ?? 1).catch(() => undefined)
+    const [preview, mayBeAnothers] = await Promise.all([
+      log.preview([position, collection, query], this.#options.version ?? 1),
+      user === null && hasHadUser(this.#options.name),
+    ])
+    return mayBeAnothers ? undefined : preview
   }
 
   /** Makes the user the current one again. Resolves with false if Go has done so instead. */

@@ -36,3 +36,11 @@ export function claim(
     await commit(() => transact(database, 'readwrite', issue))
   })
 }
+
+/** Whether anyone has signed in under a name. The guest's stored rows may then be anyone's. */
+export async function hasHadUser(name: string): Promise<boolean> {
+  const keys = await withUsers(name, (database) =>
+    transact(database, 'readonly', (transaction) => transaction.objectStore('meta').getAllKeys()),
+  )
+  return keys.result.some((key) => key !== 'user' && key !== 'user:null')
+}

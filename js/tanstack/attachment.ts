@@ -121,9 +121,10 @@ export class Attachment implements RunListener, DemandListener {
     if (isQuery(this.#config.utils) && this.#mayStart()) this.#start()
     const { early } = this
     if (!early || this.#owner.awaitsUser) return
-    if (this.#owner.isLate) this.showEarly()
-    else if (early.areShown) this.#showAll()
-    this.#owner.preview(this.#config.id, this.query, (found) => this.#showFound(early, found))
+    if (this.#isDisplaced) early.forgetStored()
+    if (this.#owner.isLate) this.stopWaitingForGo()
+    else if (early.areShown) this.#showEarlyRows()
+    this.#owner.preview(this.#config.id, this.query, (found) => this.#takePreview(early, found))
   }
 
   #renewEarlyRows(): void {
@@ -131,25 +132,33 @@ export class Attachment implements RunListener, DemandListener {
     this.early = this.#owner.status.ready ? undefined : new EarlyRows(this.screen)
   }
 
-  async #showFound(early: EarlyRows, found: Preview | 'blank'): Promise<void> {
-    if (early.hasEnded || early.hasStored) return
+  async #takePreview(early: EarlyRows, found: Preview | 'blank'): Promise<void> {
+    if (early.hasEnded || early.hasStored || this.#isDisplaced) return
     if (found === 'blank') {
-      this.#startAlone()
+      this.#runWithoutGo()
       return
     }
     await early.showStored(found, this.#config.getKey)
-    if (!early.hasEnded && this.#owner.isLate) this.showEarly()
+    if (!early.hasEnded && this.#owner.isLate) this.stopWaitingForGo()
     if (!early.hasEnded) this.#markReady()
   }
 
-  /** Runs the source, with no cursor, and shows what it says while there is no Go to say what to show. */
-  #startAlone(): void {
-    if (this.#mayStart()) this.#start()
-    if (this.early) this.early.areShown = true
-    this.#showAll()
+  /** For a wasm that is late, or has failed before it showed anything. */
+  stopWaitingForGo(): void {
+    if (!this.early && !this.#showable) this.#renewEarlyRows()
+    this.early?.forgetDeliveries()
+    this.#runWithoutGo()
   }
 
-  #showAll(): void {
+  /** Starts the source, with no cursor, and shows what it says. */
+  #runWithoutGo(): void {
+    if (this.#mayStart()) this.#start()
+    if (this.early) this.early.areShown = true
+    this.#showEarlyRows()
+  }
+
+  /** Writes stay on top, unless they cannot be saved. */
+  #showEarlyRows(): void {
     this.early?.show(undefined, !!this.#owner.engine.failure)
     this.#markReadyEarly()
   }
@@ -159,15 +168,12 @@ export class Attachment implements RunListener, DemandListener {
     if (this.early?.areShown && this.#sourceDone && (!this.#trouble || this.#owner.isLate)) this.#markReady()
   }
 
-  /** Shows all that there is without Go. Writes stay on top, unless they cannot be saved. */
-  showEarly(): void {
-    if (this.#owner.isLate) this.early?.forgetDeliveries()
-    this.#startAlone()
+  get #isDisplaced(): boolean {
+    return this.#owner.status.blocked === 'other-user'
   }
 
   #mayStart(): boolean {
-    const { engine, awaitsUser, status } = this.#owner
-    return !engine.closed && !awaitsUser && status.blocked !== 'other-user'
+    return !this.#owner.engine.closed && !this.#owner.awaitsUser && !this.#isDisplaced
   }
 
   get run(): Run | undefined {

@@ -41,6 +41,7 @@ export class EarlyRows {
   take({ kind, subset, rows }: Report, copies: RowChange[]): void {
     if (kind === 'cached' && this.#stored) return
     this.#isCached &&= kind === 'cached'
+    if (kind === 'emptied') this.#source.clear()
     if (kind === 'listed' && !subset) {
       this.#source.clear()
       this.#isListed = true
@@ -57,6 +58,12 @@ export class EarlyRows {
     this.#isListed = false
   }
 
+  /** For a user who has left. They may have had their rows wiped, which only Go could tell. */
+  forgetStored(): void {
+    this.forgetDeliveries()
+    this.#stored = undefined
+  }
+
   /** For a wasm that is late: the source's word on a delivered row is then the better. */
   forgetDeliveries(): void {
     for (const [key, row, pending] of this.#exceptions.values()) {
@@ -69,8 +76,9 @@ export class EarlyRows {
 
   /** Resolves once the preview is on screen, or Go has taken over. */
   async showStored({ parts, exceptions }: Preview, getKey: (row: Row) => Key): Promise<void> {
-    this.#stored = new Map()
-    for (const part of parts) for (const row of part) this.#stored.set(getKey(row), row)
+    const stored = new Map<Key, Row>()
+    for (const part of parts) for (const row of part) stored.set(getKey(row), row)
+    this.#stored = stored
     for (const exception of exceptions) this.#exceptions.set(exception[0], exception)
     if (this.#isCached) this.#source.clear()
     this.areShown = true

@@ -152,3 +152,39 @@ test('none shows to a page of another data version', async ({ server, open, open
   await tab.insert(eggs)
   expect(await tab.rows()).toEqual([pending(eggs)])
 })
+
+test('stored rows leave a page with no wasm when their user signs out elsewhere', async ({
+  server,
+  open,
+  openEarly,
+}) => {
+  server.put('todos', milk)
+  const running = await open()
+  await untilPreviewed(running)
+  const tab = await openEarly()
+  await tab.shows([milk])
+  server.remove('todos', 'a')
+  await running.evaluate(() => outbox.reset({ keepUnsent: true }).then(() => outbox.setUser(null)))
+  await tab.shows([])
+})
+
+test('the guest’s rows do not show once someone has signed in, and are wiped', async ({ server, open, openEarly }) => {
+  server.put('todos', milk)
+  const guest = await open({ user: null })
+  await guest.outcome(await guest.update('a', { title: 'Secret' }))
+  await untilPreviewed(guest, 'todos', null)
+  await guest.close()
+  server.hold('GET /api/todos', { times: 100 })
+
+  const tab = await openEarly({ user: null })
+  await tab.shows([{ ...milk, title: 'Secret' }])
+  await tab.evaluate(() => void outbox.setUser('ann'))
+  await tab.insert(eggs)
+  await tab.restart()
+  await tab.insert(rice)
+  expect(await tab.rows()).toEqual([pending(rice)])
+  await tab.close()
+
+  const signedIn = await open(cutOff)
+  await eventually(() => logText(signedIn, null)).not.toContain('Secret')
+})

@@ -89,16 +89,21 @@ func (g *Gate) Found(id wire.ID, theirs wire.Value) {
 // foundUnderOldKey is for an edit that the server may have. A merge would give it a new key, and could
 // apply it twice. So it goes as it is or, if that could undo another's change, fails and keeps its key for a retry.
 func (g *Gate) foundUnderOldKey(r *review, head *ledger.Entry, theirs wire.Value) {
-	if !isUnanswered(head) {
+	if !hasMetOutage(head) {
 		g.close(r, false)
 		return
 	}
-	if c := g.compare(head, theirs); theirs != nil && len(c.Fields) > 0 {
-		c.op.Seal.ID = c.op.Was
+	c := g.compare(head, theirs)
+	c.op.keepFlight()
+	switch {
+	case theirs != nil && len(c.Fields) > 0:
 		g.fail(r, c, "this write would undo that")
-		return
+	case c.isOutdated && c.op.Made == nil:
+		c.op.Made = c.Value // so that the row's next edit does not take the reply for what the user saw
+		g.store(r, c.op, wire.ID{})
+	default:
+		g.close(r, true)
 	}
-	g.close(r, true)
 }
 
 // Answered takes the answer to a Question.
@@ -134,8 +139,8 @@ func (g *Gate) compare(head *ledger.Entry, theirs wire.Value) *comparison {
 	if f := head.Flight; f != nil {
 		members = f.Members
 		c.op.Was, c.op.Made, c.op.Seal = f.ID, f.Made, ledger.Seal{ID: g.NewID(), Original: f.Original}
-		if head.Apart && f.Made == nil {
-			c.op.Seal.Original = head.Edited.Row // a retry may have gone over a conflict, and kept the Flight
+		if f.Contested {
+			c.op.Seal.Original = head.Edited.Row
 		}
 		for _, member := range members {
 			c.op.Seal.Members = append(c.op.Seal.Members, member.ID)

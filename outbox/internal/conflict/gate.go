@@ -137,8 +137,8 @@ func (g *Gate) holds(e *ledger.Entry, inOutage bool) bool {
 	}
 	r := g.reviewOf(e)
 	// A reply that was merely lost comes with the second try, before there is anything to compare.
-	hasWaited := e.Tries > 1 || e.Order <= g.staleThrough
-	if !r.isOpen && r.clearedIn != g.epoch && (!g.keepsKey(e) || isUnanswered(e) && hasWaited) {
+	hasWaited := e.Tries > 1 || e.Order <= g.staleThrough || e.Apart
+	if !r.isOpen && r.clearedIn != g.epoch && (!g.keepsKey(e) || hasMetOutage(e) && hasWaited) {
 		g.read(r, e)
 	}
 	return r.isOpen
@@ -161,11 +161,11 @@ func (g *Gate) keepsKey(e *ledger.Entry) bool {
 	return f.Unknown || f.Partial || f.Flying || !g.HasLed() && e.Tries == 0
 }
 
-// isUnanswered tells whether an Entry's last try has met an outage. It has then most likely never arrived, unlike
-// one whose tab closed. It could not leave a batch, which goes again as it went.
-func isUnanswered(e *ledger.Entry) bool {
+// hasMetOutage tells whether a sealed Entry has had a try that got no answer. It has then most likely never
+// arrived, unlike one whose tab merely closed. It could not leave a batch, which goes again as it went.
+func hasMetOutage(e *ledger.Entry) bool {
 	f := e.Flight
-	return f.Unknown && e.Failure != nil && !f.Partial && !f.Flying && f.Batch == (wire.ID{})
+	return f.Unknown && (e.Failure != nil || f.Contested) && !f.Partial && !f.Flying && f.Batch == (wire.ID{})
 }
 
 // MayFold tells whether one comparison serves for two edits, since they were made on the same row.

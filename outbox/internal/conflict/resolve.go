@@ -11,7 +11,7 @@ import (
 
 // Resolve seals a row's edits anew, over the server's row, or else fails or drops them.
 type Resolve struct {
-	// Was is the Flight that held them when their row was read, or zero. If the Seal has its id, it fails and stays sealed.
+	// Was is the Flight that held them when their row was read, or zero. If the Seal has its id, it stays sealed.
 	Was  wire.ID
 	Seal ledger.Seal
 	// Made is as in a Flight. Changes, if set, replace those of the edits.
@@ -41,7 +41,7 @@ func (op *Resolve) ApplyTo(l *ledger.Ledger, h *wire.Header) {
 	if !l.LedBy(h) || slices.ContainsFunc(op.Seal.Members, func(id wire.ID) bool { return !op.fits(l.Entries[id], h) }) {
 		return
 	}
-	if !op.keepsKey() {
+	if !op.keepsFlight() {
 		op.sealAnew(l, h)
 	}
 	f := l.Flights[op.Seal.ID]
@@ -56,7 +56,8 @@ func (op *Resolve) ApplyTo(l *ledger.Ledger, h *wire.Header) {
 	}
 }
 
-func (op *Resolve) keepsKey() bool { return op.Seal.ID == op.Was }
+func (op *Resolve) keepFlight()       { op.Seal.ID = op.Was }
+func (op *Resolve) keepsFlight() bool { return op.Seal.ID == op.Was }
 
 func (op *Resolve) sealAnew(l *ledger.Ledger, h *wire.Header) {
 	if was := l.Flights[op.Was]; was != nil {
@@ -92,7 +93,9 @@ func (op *Resolve) rewrite(l *ledger.Ledger, f *ledger.Flight) {
 }
 
 func (op *Resolve) end(l *ledger.Ledger, f *ledger.Flight, h *wire.Header) {
-	if !op.keepsKey() {
+	if op.keepsFlight() {
+		f.Contested = true
+	} else {
 		f.Unmerge(l.Values(), l.Reindex)
 	}
 	l.Fail(h, ledger.Casualty{Entry: f.Head(), Failure: op.Failure})
@@ -101,7 +104,7 @@ func (op *Resolve) end(l *ledger.Ledger, f *ledger.Flight, h *wire.Header) {
 		l.Drop(f.Head(), h.Seq)
 		return
 	}
-	if !op.keepsKey() {
+	if !op.keepsFlight() {
 		l.Unseal(f)
 	}
 	for _, member := range f.Members {

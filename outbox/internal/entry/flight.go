@@ -17,6 +17,7 @@ type Flight struct {
 	LaunchedAt int64
 	SealedAt   uint64 // a Seq before which the server cannot have had it; 0 if that is not known
 	Migrated   bool   // its body is no longer the one that the server may have seen
+	Contested  bool   // it has failed on a conflict and stayed sealed, so its head's original may be later than its own
 	Unknown    bool   // the server may have applied one of its tries
 	Partial    bool   // the server has applied some of its handler's requests
 	Unchecked  bool   // only a read of its row can tell what its last reply meant
@@ -103,7 +104,7 @@ func (f *Flight) code(c *wire.Codec, member *Entry) {
 	c.ID(&f.ID)
 	c.ID(&f.Batch)
 	hasMade := f.Made != nil && f.Head() == member
-	c.Flags(&f.Flying, &f.Migrated, &f.Unknown, &f.Failing, &hasMade, &f.Partial, &f.Unchecked)
+	c.Flags(&f.Flying, &f.Migrated, &f.Unknown, &f.Failing, &hasMade, &f.Partial, &f.Unchecked, &f.Contested)
 	if hasMade {
 		c.Value(&f.Made)
 	}
