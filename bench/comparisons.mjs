@@ -192,9 +192,5 @@ export function comparisons(rig, sqlite) {
       'import',
       { size: 10_000, until: 'saved' },
     ]),
-    longestTask('starting with 10,000 saved one by one on SQLite', 'startTask', { store: 'sqlite' }, [
-      'saveOneByOne',
-      { writes: 10_000, store: 'sqlite' },
-    ]),
   ]
 }

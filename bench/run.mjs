@@ -13,7 +13,7 @@ const RUNS = Number(process.env.RUNS ?? 3)
 /** A measurement that takes this long varies little, and is made once. */
 const LONG_MS = 3000
 /** Quick work varies most, so it gets up to five times the runs, while they take less than this. */
-const EXTRA_RUNS_MS = 10_000
+const EXTRA_RUNS_MS = 6000
 const chosen = ({ name }) => new RegExp(process.env.ONLY ?? '', 'i').test(name)
 const figure = (number) => number.toLocaleString('en', { maximumSignificantDigits: 3 })
 const printRow = (...cells) => console.log(`| ${cells.join(' | ')} |`)

@@ -12,7 +12,7 @@ export function scaling(rig, sqlite) {
     await first.run('fill', { rows })
     await first.page.close()
     const tab = await rig.tab('ours', { job: ['coldStart', { rows }] })
-    return measured(tab, tab.result())
+    return { time: await tab.result() }
   }
 
   async function inWorker(size) {
@@ -55,7 +55,6 @@ export function scaling(rig, sqlite) {
     ['Inserts delivered by a service worker', 1000, inWorker],
     ['React badges, from mounting until all say synced', 500, hooks],
     ['Subsets of 200 rows, loaded and stored one after another', 4000, run('storeSubsets')],
-    ['Inserts, memory store', 1000, run('memoryInserts')],
     ['Inserts, SQLite store', 1000, run('sqliteInserts', sqlite.tabOptions)],
     ['Updates in batches from a follower, 20 tabs', 300, withTabs(20)],
     ['A refetch in which 1% of the rows changed', 5000, run('refetch')],

@@ -52,7 +52,6 @@ export function wideWorkloads(start, open) {
 
   return {
     inserts: inserting((at) => row(at)),
-    memoryInserts: inserting((at) => row(at), { store: 'memory' }),
     sqliteInserts: inserting((at) => row(at), { store: 'sqlite' }),
     largeRows: inserting((at) => row(at, `${at}`.padEnd(10_000, 'lorem ipsum '))),
     blobs: inserting((at) => ({ ...row(at), file: new Blob([new Uint8Array(10_000)]) })),

@@ -159,13 +159,14 @@ export class Attachment implements RunListener, DemandListener {
 
   /** Writes stay on top, unless they cannot be saved. */
   #showEarlyRows(): void {
-    this.early?.show(undefined, !!this.#owner.engine.failure)
+    this.early?.showInSlices(!!this.#owner.engine.failure).then(() => this.#markReadyEarly())
     this.#markReadyEarly()
   }
 
   /** Only Go can tell whether a failure is for the app to see, so one waits for it unless it is late. */
   #markReadyEarly(): void {
-    if (this.early?.areShown && this.#sourceDone && (!this.#trouble || this.#owner.isLate)) this.#markReady()
+    const isOnScreen = this.early?.areShown && !this.early.slicing
+    if (isOnScreen && this.#sourceDone && (!this.#trouble || this.#owner.isLate)) this.#markReady()
   }
 
   get #isDisplaced(): boolean {
@@ -333,7 +334,9 @@ export class Attachment implements RunListener, DemandListener {
     // Rows are on screen when the source's commit returns, as they are without us.
     engine.flush()
     if (!this.early?.areShown) return
-    this.early.show(report.kind === 'listed' ? undefined : [...(report.rows?.keys() ?? [])], !!engine.failure)
+    const isList = report.kind === 'listed'
+    if (isList && !this.#showable) this.#showEarlyRows()
+    else this.early.show(isList ? undefined : [...(report.rows?.keys() ?? [])], !!engine.failure)
   }
 
   #send(report: Report): void {

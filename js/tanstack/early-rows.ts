@@ -5,7 +5,7 @@ import type { Key, Row } from '../types.js'
 import type { Report } from './reads.js'
 import type { Screen } from './screen.js'
 
-/** How many stored rows go on screen in one task. */
+/** How many of a collection's first rows go on screen in one task. */
 const SLICE = 5000
 
 /**
@@ -15,6 +15,8 @@ const SLICE = 5000
 export class EarlyRows {
   /** Whether these rows go on screen. Otherwise that waits for Go. */
   areShown = false
+  /** How many calls of `showInSlices` have rows left to show. */
+  slicing = 0
   /** Set once Go has taken over, or the rows have been wiped. */
   hasEnded = false
   /** The keys that this page has written. They are on screen already. */
@@ -82,11 +84,18 @@ export class EarlyRows {
     for (const exception of exceptions) this.#exceptions.set(exception[0], exception)
     if (this.#isCached) this.#source.clear()
     this.areShown = true
+    await this.showInSlices()
+  }
+
+  /** Shows every key: a few at once, and many over some tasks. `rollsBack` is as in `show`. */
+  async showInSlices(rollsBack = false): Promise<void> {
     const keys = this.#keys()
-    for (let at = 0; at < keys.length && !this.hasEnded; at += SLICE) {
-      this.show(keys.slice(at, at + SLICE))
-      if (at + SLICE < keys.length) await nextTask()
+    this.slicing++
+    for (let at = 0; at < keys.length; at += SLICE) {
+      if (keys.length > SLICE) await nextTask()
+      if (!this.hasEnded) this.show(keys.slice(at, at + SLICE), rollsBack)
     }
+    this.slicing--
   }
 
   /** Shows some keys, or all. `rollsBack` takes away the writes that are not saved. */
