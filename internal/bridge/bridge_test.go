@@ -22,7 +22,7 @@ const (
 	action       = `["submit",8,false,[1,0,"\"share\"",true,false,"a\"lane\"",true,false,false,false,10,0,0,0]]`
 	ingest       = `["ingest","1",["listed",null,0,1,"\"b\"",true,"3",false,false,1,"after",true],"sourceReady","1"]`
 	delivery     = `["land",1,[false,"7",1,false,"\"a\"",true,"2",false,false,0]]`
-	refusal      = `["land",1,[true,"Error","a \"b\"\n\\ é",400,"",0,false,"",false,false,0,null,0,0]]`
+	refusal      = `["land",1,[true,"Error","a \"b\"\n\\ é",400,"",0,false,"",false,false,false,0,null,0,0]]`
 	closing      = `["close",9]`
 	migrated     = `[[false,false,true,0,1,"other"]]`
 )
