@@ -52,9 +52,11 @@ test: test-go test-wasm test-e2e
 browser: node_modules/.package-lock.json
 	@scripts/browser.sh > /dev/null
 
-# The simulation runs on one goroutine for each seed, and has targets of its own.
+# The simulation has targets of its own. It, and all but two tests of outbox, run on one goroutine, where no race can be.
 test-go:
-	go test -race $$(go list ./... | grep -v /internal/sim)
+	go test ./outbox
+	go test -race ./outbox -run 'Goroutines|Example'
+	go test -race $$(go list ./... | grep -v -e /internal/sim -e '/outbox$$')
 
 test-wasm: browser
 	scripts/test-wasm.sh

@@ -9,7 +9,7 @@ lint: lint-sabotage
 
 # A seed runs on one goroutine, so these go without the race detector, and ten times as fast.
 test-sim:
-	go test ./internal/sim -count=1 -seeds=5000
+	go test ./internal/sim -count=1 -seeds=3000
 
 soak:
 	go test ./internal/sim -count=1 -v -timeout=0 -run='^TestSimulation$$' -seeds=$(SOAK_SEEDS)

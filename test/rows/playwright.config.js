@@ -11,7 +11,7 @@ export default defineConfig({
   use: { ...shared.use, tanstack: SITE },
   projects: [
     { name: 'wrapped', use: { wrapped: true } },
-    // Plain TanStack DB must pass, which shows that a test asks for nothing more than it gives.
-    { name: 'unwrapped', use: { wrapped: false }, grepInvert: /@wrapped-only/ },
-  ],
+    // Plain TanStack DB must pass, which shows that a test asks for nothing more than it gives. That runs none of our code.
+    process.env.ALL_SPECS && { name: 'unwrapped', use: { wrapped: false }, grepInvert: /@wrapped-only/ },
+  ].filter(Boolean),
 })
