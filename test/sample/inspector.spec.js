@@ -9,6 +9,15 @@ function addTodo(page) {
   return page.evaluate(() => sample.outbox.saved(sample.todos.insert({ id: 't0', listId: 1, title: '0', position: 3 })))
 }
 
+async function addTenThousand(page) {
+  await addTodo(page)
+  await page.evaluate(() => {
+    let last
+    for (let n = 1; n < 10_000; n++) last = sample.todos.update('t0', (todo) => Object.assign(todo, { title: `${n}` }))
+    return sample.outbox.saved(last)
+  })
+}
+
 function edit(page, id, changes) {
   return page.evaluate(
     ([id, changes]) => sample.outbox.saved(sample.todos.update(id, (todo) => Object.assign(todo, changes))),
@@ -210,12 +219,14 @@ test.describe('in a page that demands Trusted Types and allows no inline style',
     await expect(page.getByRole('region', { name: 'Entry details' })).toHaveCount(0)
   })
 
-  test('Retry by keyboard leaves the focus among the failures', async ({ page, server }) => {
+  test('Retry by keyboard leaves the focus among the failures, ahead of 10,000 Entries', async ({ page, server }) => {
     await server.setSwitches({ refuse: true })
     await edit(page, 'pack', { title: 'First' })
     await edit(page, 'tickets', { title: 'Second' })
     await expect(page.locator('.failed')).toHaveCount(2)
     await setOffline(page, true)
+    await addTenThousand(page)
+    await expect(page.getByRole('treegrid')).toHaveAttribute('aria-rowcount', /^100\d\d$/)
     await page.getByRole('button', { name: 'Retry', exact: true }).first().press('Enter')
     await expect(page.locator('.failed')).toHaveCount(1)
     await expect(page.locator('.failed')).toBeFocused()
@@ -223,13 +234,7 @@ test.describe('in a page that demands Trusted Types and allows no inline style',
 
   test('with 10,000 Entries it draws only what is in view, and reaches them all', async ({ page }) => {
     await setOffline(page, true)
-    await addTodo(page)
-    await page.evaluate(() => {
-      let last
-      for (let n = 1; n < 10_000; n++)
-        last = sample.todos.update('t0', (todo) => Object.assign(todo, { title: `${n}` }))
-      return sample.outbox.saved(last)
-    })
+    await addTenThousand(page)
     const grid = page.getByRole('treegrid')
     await expect(grid).toHaveAttribute('aria-rowcount', '10001')
     await rowsOf(page).first().focus()
