@@ -16,7 +16,8 @@ for (const source of SOURCES) {
       },
       [milk, eggs],
     )
-    expect(await tab.rows()).toContainEqual(pending(milk, { done: true }))
+    const written = (await tab.rows()).filter(({ id }) => id !== rice.id)
+    expect(written).toEqual([pending(milk, { done: true })])
     // The server's rows do not wait for a wasm that is slow to come.
     await tab.shows([pending(milk, { done: true }), rice])
     await tab.update('c', { done: true })
